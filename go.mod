@@ -1,0 +1,3 @@
+module github.com/tuskfs/tuskfs
+
+go 1.26.0
