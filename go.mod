@@ -44,3 +44,5 @@ require (
 	golang.org/x/crypto v0.58.0 // indirect
 	golang.org/x/tools v0.51.0 // indirect
 )
+
+tool google.golang.org/protobuf/cmd/protoc-gen-go
