@@ -1,0 +1,77 @@
+package ipc
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"sync"
+	"time"
+)
+
+const (
+	// MaxConnections is how many clients a server holds at once. Further ones are closed at once.
+	MaxConnections = 32768
+	// acceptPause is the wait after a failed accept, which mostly means that descriptors ran out.
+	acceptPause = 50 * time.Millisecond
+)
+
+// A Handler serves one call. It runs on the connection's reader, so it must not wait: it ends the call now, or
+// decodes the request and leaves the call for another goroutine to end.
+type Handler func(*Call)
+
+// Routes holds the handlers by protocol and method. A call to anything else is refused as unsupported.
+type Routes map[string]map[string]Handler
+
+// Server answers Hadoop RPC on one listener.
+type Server struct {
+	listener net.Listener
+	routes   Routes
+	log      *slog.Logger
+	cancel   context.CancelFunc
+	running  sync.WaitGroup
+}
+
+// Serve starts answering calls, and takes over the listener.
+func Serve(listener net.Listener, routes Routes, log *slog.Logger) *Server {
+	ctx, cancel := context.WithCancel(context.Background())
+	s := &Server{listener: listener, routes: routes, log: log, cancel: cancel}
+	s.running.Go(func() { s.accept(ctx) })
+	return s
+}
+
+// Addr is where the server listens.
+func (s *Server) Addr() net.Addr { return s.listener.Addr() }
+
+// Close drops every connection, and returns once no handler runs.
+func (s *Server) Close() error {
+	err := s.listener.Close()
+	s.cancel()
+	s.running.Wait()
+	return err
+}
+
+func (s *Server) accept(ctx context.Context) {
+	places := make(chan struct{}, MaxConnections)
+	for {
+		conn, err := s.listener.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		}
+		if err != nil {
+			s.log.Warn("cannot accept an RPC connection", "err", err)
+			time.Sleep(acceptPause)
+			continue
+		}
+		select {
+		case places <- struct{}{}:
+			s.running.Go(func() {
+				s.converse(ctx, conn)
+				<-places
+			})
+		default:
+			s.log.Warn("too many RPC connections", "limit", MaxConnections, "client", conn.RemoteAddr())
+			_ = conn.Close()
+		}
+	}
+}
