@@ -1,0 +1,51 @@
+// Package cli gives the binary's commands one shape. A family of commands is a package with one function,
+// `Commands() []*cobra.Command`, which main mounts. Those that `hdfs` also has are built with Hadoop.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tuskfs/tuskfs/tools/config"
+)
+
+// Env is what a command may use of its process.
+type Env struct {
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	Config         *config.Config
+}
+
+// Exit is an error that ends the process with this status and prints nothing: the command has said what went wrong.
+type Exit int
+
+func (e Exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+
+// Main runs the command that args name, and returns the process's exit status.
+// Any error but an Exit is printed after the command's name, and gives status 1.
+func Main(ctx context.Context, commands []*cobra.Command, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := &cobra.Command{
+		Use:           "tuskfs",
+		Short:         "TuskFS is a file system for Hadoop's clients, in one binary.",
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.AddCommand(commands...)
+	root.SetArgs(append([]string{}, args...)) // Given nil, cobra would read os.Args.
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	command, err := root.ExecuteContextC(ctx)
+	if exit, ok := errors.AsType[Exit](err); ok {
+		return int(exit)
+	}
+	if err != nil {
+		fmt.Fprintf(stderr, "%s: %v\n", command.CommandPath(), err)
+		return 1
+	}
+	return 0
+}

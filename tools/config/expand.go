@@ -1,0 +1,74 @@
+package config
+
+import (
+	"fmt"
+	"os"
+	"os/user"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+// maxSubstitutions bounds the variables expanded in one value, and so ends a cycle. It is Hadoop's limit.
+const maxSubstitutions = 20
+
+var (
+	variable    = regexp.MustCompile(`\$\{([^${} ]+)\}`)
+	envVariable = regexp.MustCompile(`^env\.([^:-]+)(?:(:?-)(.*))?$`)
+)
+
+// expand replaces each ${name}, innermost first. Hadoop leaves an unknown one in place, and then makes a folder of that name.
+func (c *Config) expand(value string) (string, error) {
+	for range maxSubstitutions + 1 {
+		match := variable.FindStringSubmatchIndex(value)
+		if match == nil {
+			return value, nil
+		}
+		replacement, err := c.variable(value[match[2]:match[3]])
+		if err != nil {
+			return "", err
+		}
+		value = value[:match[0]] + replacement + value[match[1]:]
+	}
+	return "", fmt.Errorf("more than %d variables to expand: does one refer to itself?", maxSubstitutions)
+}
+
+func (c *Config) variable(name string) (string, error) {
+	if parts := envVariable.FindStringSubmatch(name); parts != nil {
+		return environment(parts[1], parts[2], parts[3])
+	}
+	if value, ok := c.raw(name); ok {
+		return value, nil
+	}
+	// Java's system properties, and the one default that other values build on.
+	switch name {
+	case "hadoop.tmp.dir":
+		return filepath.ToSlash(os.TempDir()) + "/hadoop-${user.name}", nil
+	case "java.io.tmpdir":
+		return os.TempDir(), nil
+	case "user.dir":
+		return os.Getwd()
+	case "user.home":
+		return os.UserHomeDir()
+	case "user.name":
+		current, err := user.Current()
+		if err != nil {
+			return "", err
+		}
+		// Windows puts the domain first.
+		return current.Username[strings.LastIndex(current.Username, `\`)+1:], nil
+	}
+	return "", fmt.Errorf("${%s} is not defined", name)
+}
+
+// environment follows the shell: NAME-x falls back when NAME is unset, and NAME:-x also when it is empty.
+func environment(name, operator, fallback string) (string, error) {
+	value, set := os.LookupEnv(name)
+	switch {
+	case operator == ":-" && value == "", operator == "-" && !set:
+		return fallback, nil
+	case !set:
+		return "", fmt.Errorf("the environment variable %s is not set", name)
+	}
+	return value, nil
+}

@@ -1,0 +1,25 @@
+// Tuskfs is the one binary: every daemon, the shell and the operator's tools.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tuskfs/tuskfs/tools/cli"
+)
+
+func main() {
+	ctx, restore := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// The first signal asks for a clean stop; a second one ends the process at once.
+	context.AfterFunc(ctx, restore)
+	os.Exit(cli.Main(ctx, commands(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}
+
+func commands() []*cobra.Command {
+	return slices.Concat[[]*cobra.Command]()
+}
