@@ -1,0 +1,115 @@
+// Package bus connects to the NATS server that each JournalNode embeds, and
+// encodes the messages that daemons exchange over it.
+//
+// The servers are not clustered: a message reaches only those subscribed on
+// the same server. A frozen server blocks Publish, so give each connection a
+// goroutine of its own.
+package bus
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/nats-io/nats.go"
+)
+
+const (
+	// patience bounds a dial and a blocked write, and is the time between pings.
+	patience      = time.Second
+	maxPingsOut   = 3
+	reconnectWait = 50 * time.Millisecond
+)
+
+// Credentials are a NATS user and its password.
+type Credentials struct {
+	User     string
+	Password string
+}
+
+// ReadWrite derives the credentials of daemons, which may use any subject.
+func ReadWrite(secret []byte) Credentials { return derive(secret, "writer") }
+
+// ReadOnly derives credentials that can only tail logs and ask for their status.
+func ReadOnly(secret []byte) Credentials { return derive(secret, "reader") }
+
+func derive(secret []byte, user string) Credentials {
+	mac := hmac.New(sha256.New, secret)
+	mac.Write([]byte("tuskfs bus " + user))
+	return Credentials{User: user, Password: hex.EncodeToString(mac.Sum(nil))}
+}
+
+// Options configure a connection. Only Credentials is required.
+type Options struct {
+	Credentials Credentials
+	Name        string       // Names this client to the server.
+	Logger      *slog.Logger // Nil is silent.
+	// OnUp is called when the connection is made or remade, and OnDown when it is lost.
+	OnUp, OnDown func()
+}
+
+// Dial connects to the server at address (host:port). It waits for one attempt
+// of up to a second. A server that is away is no error: the connection keeps
+// trying until it is closed. While it is down Publish fails and buffers
+// nothing; subscriptions may be made at any time, and are renewed.
+func Dial(address string, o Options, extra ...nats.Option) (*nats.Conn, error) {
+	logger := o.Logger
+	if logger == nil {
+		logger = slog.New(slog.DiscardHandler)
+	}
+	up := func(*nats.Conn) { call(o.OnUp) }
+	conn, err := nats.Connect("nats://"+address, append([]nats.Option{
+		nats.Name(o.Name),
+		nats.UserInfo(o.Credentials.User, o.Credentials.Password),
+		nats.IgnoreDiscoveredServers(),
+		nats.IgnoreAuthErrorAbort(),
+		nats.RetryOnFailedConnect(true),
+		nats.MaxReconnects(-1),
+		nats.ReconnectWait(reconnectWait),
+		nats.ReconnectJitter(reconnectWait, reconnectWait),
+		nats.ReconnectBufSize(-1),
+		nats.ReconnectOnFlusherError(),
+		nats.Timeout(patience),
+		nats.FlusherTimeout(patience),
+		nats.PingInterval(patience),
+		nats.MaxPingsOutstanding(maxPingsOut),
+		nats.NoCallbacksAfterClientClose(),
+		nats.ConnectHandler(up),
+		nats.ReconnectHandler(up),
+		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
+			logger.Debug("lost a bus connection", "server", address, "error", err)
+			call(o.OnDown)
+		}),
+		nats.ErrorHandler(reportChanges(logger, address)),
+	}, extra...)...)
+	if err != nil {
+		return nil, fmt.Errorf("connect to the bus at %s: %w", address, err)
+	}
+	return conn, nil
+}
+
+// reportChanges logs an error once, however often a retry repeats it.
+func reportChanges(logger *slog.Logger, address string) nats.ErrHandler {
+	var last string
+	return func(_ *nats.Conn, _ *nats.Subscription, err error) {
+		if err.Error() == last {
+			return
+		}
+		last = err.Error()
+		if errors.Is(err, nats.ErrAuthorization) {
+			logger.Error("the bus refused our credentials: all hosts need the same secret file", "server", address)
+			return
+		}
+		logger.Warn("bus error", "server", address, "error", err)
+	}
+}
+
+func call(f func()) {
+	if f != nil {
+		f()
+	}
+}

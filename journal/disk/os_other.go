@@ -1,0 +1,7 @@
+//go:build !linux
+
+package disk
+
+const openFlags = 0
+
+func (f osFile) Datasync() error { return f.Sync() }
