@@ -26,7 +26,7 @@ func (c *Config) Secret() ([]byte, error) {
 }
 
 func (r *reader) secret() []byte {
-	secret, err := readSecret(r.text(keySecretFile, ""))
+	secret, err := readSecret(parsed(r, keySecretFile, "", localPath))
 	if err != nil {
 		r.reject(keySecretFile, "%v", err)
 	}

@@ -1,0 +1,99 @@
+package config
+
+import (
+	"maps"
+	"net/url"
+	"path/filepath"
+	"strconv"
+	"strings"
+)
+
+// LocalNameservice names a cluster on one host: its log and, with several NameNodes, its URI.
+const LocalNameservice = "tuskfs"
+
+// Endpoints are the addresses of one daemon. Data is a DataNode's transfer port, or a NameNode's failover port.
+type Endpoints struct {
+	Name            string
+	RPC, HTTP, Data string
+}
+
+// LocalCluster returns the settings that the clients and daemons of a cluster on one host share.
+func LocalCluster(journalNodes, nameNodes []Endpoints, dataNodes int) map[string]string {
+	var members, ids []string
+	for _, node := range journalNodes {
+		members = append(members, node.RPC)
+	}
+	journal := journalScheme + strings.Join(members, ";") + "/" + LocalNameservice
+	settings := map[string]string{
+		"dfs.replication": strconv.Itoa(min(max(dataNodes, 1), 3)),
+		// Every DataNode starts with the NameNode, so there are no stragglers to wait for.
+		"dfs.namenode.safemode.extension": "0",
+		// They also share one host's load.
+		"dfs.namenode.redundancy.considerLoad": "false",
+	}
+	if len(nameNodes) == 1 {
+		settings[keyDefaultFS] = "hdfs://" + nameNodes[0].RPC
+		settings[keyHTTPAddress] = nameNodes[0].HTTP
+		settings[keyEditsDirs] = journal
+		return settings
+	}
+	for _, node := range nameNodes {
+		suffix := "." + LocalNameservice + "." + node.Name
+		settings[keyRPCAddress+suffix] = node.RPC
+		settings[keyHTTPAddress+suffix] = node.HTTP
+		settings["dfs.ha.zkfc.port"+suffix] = portOf(node.Data)
+		ids = append(ids, node.Name)
+	}
+	maps.Copy(settings, map[string]string{
+		keyDefaultFS:                           "hdfs://" + LocalNameservice,
+		keyHTTPAddress:                         nameNodes[0].HTTP, // For WebHDFS clients that know one address.
+		keySharedEdits:                         journal,
+		"dfs.nameservices":                     LocalNameservice,
+		"dfs.ha.namenodes." + LocalNameservice: strings.Join(ids, ","),
+		"dfs.ha.automatic-failover.enabled":    "true",
+		"dfs.ha.fencing.methods":               "shell(true)", // Stock haadmin insists on one; the journal's epochs do the fencing.
+
+		"dfs.client.failover.proxy.provider." + LocalNameservice: "org.apache.hadoop.hdfs.server.namenode.ha.ConfiguredFailoverProxyProvider",
+	})
+	return settings
+}
+
+// LocalJournalNode returns the settings of one JournalNode alone.
+func LocalJournalNode(node Endpoints, dir string) map[string]string {
+	return map[string]string{
+		"dfs.journalnode.edits.dir":    folderURI(dir),
+		"dfs.journalnode.rpc-address":  node.RPC,
+		"dfs.journalnode.http-address": node.HTTP,
+	}
+}
+
+// LocalNameNode returns the settings of one NameNode alone.
+func LocalNameNode(node Endpoints, dir string) map[string]string {
+	return map[string]string{"dfs.namenode.name.dir": folderURI(dir), keyNameNodeID: node.Name}
+}
+
+// LocalDataNode returns the settings of one DataNode alone. The rack may be empty.
+func LocalDataNode(node Endpoints, dir, rack string) map[string]string {
+	settings := map[string]string{
+		"dfs.datanode.data.dir":     folderURI(dir),
+		"dfs.datanode.address":      node.Data,
+		"dfs.datanode.ipc.address":  node.RPC,
+		"dfs.datanode.http.address": node.HTTP,
+		"dfs.datanode.hostname":     "localhost",
+	}
+	if rack != "" {
+		settings["tuskfs.datanode.rack"] = rack
+	}
+	return settings
+}
+
+// SecretFile returns the setting that takes the secret from path.
+func SecretFile(path string) map[string]string {
+	return map[string]string{keySecretFile: folderURI(path)}
+}
+
+// folderURI spells an absolute path so that no comma or variable in it means anything to a reader.
+func folderURI(path string) string {
+	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}
+	return strings.ReplaceAll(uri.String(), ",", "%2C")
+}
