@@ -17,13 +17,18 @@ type Endpoints struct {
 	RPC, HTTP, Data string
 }
 
-// LocalCluster returns the settings that the clients and daemons of a cluster on one host share.
-func LocalCluster(journalNodes, nameNodes []Endpoints, dataNodes int) map[string]string {
-	var members, ids []string
+// JournalURI returns the address of a log on the given JournalNodes.
+func JournalURI(journalNodes []Endpoints, log string) string {
+	var members []string
 	for _, node := range journalNodes {
 		members = append(members, node.RPC)
 	}
-	journal := journalScheme + strings.Join(members, ";") + "/" + LocalNameservice
+	return journalScheme + strings.Join(members, ";") + "/" + log
+}
+
+// LocalCluster returns the settings that the clients and daemons of a cluster on one host share.
+func LocalCluster(journalNodes, nameNodes []Endpoints, dataNodes int) map[string]string {
+	journal := JournalURI(journalNodes, LocalNameservice)
 	settings := map[string]string{
 		"dfs.replication": strconv.Itoa(min(max(dataNodes, 1), 3)),
 		// Every DataNode starts with the NameNode, so there are no stragglers to wait for.
@@ -37,6 +42,7 @@ func LocalCluster(journalNodes, nameNodes []Endpoints, dataNodes int) map[string
 		settings[keyEditsDirs] = journal
 		return settings
 	}
+	var ids []string
 	for _, node := range nameNodes {
 		suffix := "." + LocalNameservice + "." + node.Name
 		settings[keyRPCAddress+suffix] = node.RPC

@@ -25,6 +25,9 @@ const (
 // Observer is the NameNode that serves reads in a highly available cluster.
 const Observer = "nn3"
 
+// DefaultDataNodes is enough for three replicas.
+const DefaultDataNodes = 3
+
 const journalNodes = 3
 
 // KindOf returns the kind of the named daemon.
@@ -172,4 +175,11 @@ func (l *Layout) DaemonConfig(name string) *config.Config {
 		l.mu.Unlock()
 	}
 	return l.shared.With(own).With(l.settings)
+}
+
+// JournalURI returns the address of the named log on the JournalNodes.
+func (l *Layout) JournalURI(log string) string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return config.JournalURI(l.daemons[JournalNode], log)
 }

@@ -1,0 +1,2 @@
+// Package acceptance holds the tests that run whole clusters and the real binary, with Go alone.
+package acceptance

@@ -1,0 +1,11 @@
+//go:build compat
+
+package compat
+
+import (
+	"testing"
+
+	"github.com/tuskfs/tuskfs/tools/internal/testcluster"
+)
+
+func TestMain(m *testing.M) { testcluster.Main(m) }

@@ -1,0 +1,6 @@
+package testcluster
+
+import "syscall"
+
+// diesWithParent keeps a test that panics or times out from leaving daemons behind.
+func diesWithParent() *syscall.SysProcAttr { return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} }

@@ -1,0 +1,7 @@
+package testcluster
+
+import "os"
+
+const executableSuffix = ".exe"
+
+var interruptSignal, freezeSignal, thawSignal os.Signal
