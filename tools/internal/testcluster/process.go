@@ -144,6 +144,12 @@ func (p *Process) Wait() Result {
 	return p.result()
 }
 
+// WaitLong is Wait for a whole suite of tests, which only the time-out of `go test` bounds.
+func (p *Process) WaitLong() Result {
+	<-p.exited
+	return p.result()
+}
+
 func (p *Process) result() Result {
 	return Result{Stdout: p.Stdout(), Stderr: p.Stderr(), Status: p.command.ProcessState.ExitCode()}
 }
