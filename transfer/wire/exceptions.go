@@ -18,6 +18,7 @@ const (
 	AlreadyBeingCreated         = "org.apache.hadoop.hdfs.protocol.AlreadyBeingCreatedException"
 	DSQuotaExceededException    = "org.apache.hadoop.hdfs.protocol.DSQuotaExceededException"
 	NSQuotaExceededException    = "org.apache.hadoop.hdfs.protocol.NSQuotaExceededException"
+	TypeQuotaExceededException  = "org.apache.hadoop.hdfs.protocol.QuotaByStorageTypeExceededException"
 	MaxDirectoryItemsExceeded   = "org.apache.hadoop.hdfs.protocol.FSLimitException$MaxDirectoryItemsExceededException"
 	PathComponentTooLong        = "org.apache.hadoop.hdfs.protocol.FSLimitException$PathComponentTooLongException"
 	RecoveryInProgressException = "org.apache.hadoop.hdfs.protocol.RecoveryInProgressException"

@@ -3027,6 +3027,7 @@ type ContentSummary struct {
 	xxx_hidden_Quota                  uint64                 `protobuf:"varint,4,req,name=quota"`
 	xxx_hidden_SpaceConsumed          uint64                 `protobuf:"varint,5,req,name=space_consumed,json=spaceConsumed"`
 	xxx_hidden_SpaceQuota             uint64                 `protobuf:"varint,6,req,name=space_quota,json=spaceQuota"`
+	xxx_hidden_TypeQuotaInfos         *StorageTypeQuotaInfos `protobuf:"bytes,7,opt,name=type_quota_infos,json=typeQuotaInfos"`
 	xxx_hidden_SnapshotLength         uint64                 `protobuf:"varint,8,opt,name=snapshot_length,json=snapshotLength"`
 	xxx_hidden_SnapshotFileCount      uint64                 `protobuf:"varint,9,opt,name=snapshot_file_count,json=snapshotFileCount"`
 	xxx_hidden_SnapshotDirectoryCount uint64                 `protobuf:"varint,10,opt,name=snapshot_directory_count,json=snapshotDirectoryCount"`
@@ -3105,6 +3106,13 @@ func (x *ContentSummary) GetSpaceQuota() uint64 {
 	return 0
 }
 
+func (x *ContentSummary) GetTypeQuotaInfos() *StorageTypeQuotaInfos {
+	if x != nil {
+		return x.xxx_hidden_TypeQuotaInfos
+	}
+	return nil
+}
+
 func (x *ContentSummary) GetSnapshotLength() uint64 {
 	if x != nil {
 		return x.xxx_hidden_SnapshotLength
@@ -3145,57 +3153,61 @@ func (x *ContentSummary) GetErasureCodingPolicy() string {
 
 func (x *ContentSummary) SetLength(v uint64) {
 	x.xxx_hidden_Length = v
-	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 0, 11)
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 0, 12)
 }
 
 func (x *ContentSummary) SetFileCount(v uint64) {
 	x.xxx_hidden_FileCount = v
-	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 1, 11)
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 1, 12)
 }
 
 func (x *ContentSummary) SetDirectoryCount(v uint64) {
 	x.xxx_hidden_DirectoryCount = v
-	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 2, 11)
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 2, 12)
 }
 
 func (x *ContentSummary) SetQuota(v uint64) {
 	x.xxx_hidden_Quota = v
-	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 3, 11)
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 3, 12)
 }
 
 func (x *ContentSummary) SetSpaceConsumed(v uint64) {
 	x.xxx_hidden_SpaceConsumed = v
-	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 4, 11)
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 4, 12)
 }
 
 func (x *ContentSummary) SetSpaceQuota(v uint64) {
 	x.xxx_hidden_SpaceQuota = v
-	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 5, 11)
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 5, 12)
+}
+
+func (x *ContentSummary) SetTypeQuotaInfos(v *StorageTypeQuotaInfos) {
+	x.xxx_hidden_TypeQuotaInfos = v
 }
 
 func (x *ContentSummary) SetSnapshotLength(v uint64) {
 	x.xxx_hidden_SnapshotLength = v
-	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 6, 11)
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 7, 12)
 }
 
 func (x *ContentSummary) SetSnapshotFileCount(v uint64) {
 	x.xxx_hidden_SnapshotFileCount = v
-	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 7, 11)
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 8, 12)
 }
 
 func (x *ContentSummary) SetSnapshotDirectoryCount(v uint64) {
 	x.xxx_hidden_SnapshotDirectoryCount = v
-	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 8, 11)
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 9, 12)
 }
 
 func (x *ContentSummary) SetSnapshotSpaceConsumed(v uint64) {
 	x.xxx_hidden_SnapshotSpaceConsumed = v
-	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 9, 11)
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 10, 12)
 }
 
 func (x *ContentSummary) SetErasureCodingPolicy(v string) {
 	x.xxx_hidden_ErasureCodingPolicy = &v
-	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 10, 11)
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 11, 12)
 }
 
 func (x *ContentSummary) HasLength() bool {
@@ -3240,39 +3252,46 @@ func (x *ContentSummary) HasSpaceQuota() bool {
 	return protoimpl.X.Present(&(x.XXX_presence[0]), 5)
 }
 
-func (x *ContentSummary) HasSnapshotLength() bool {
+func (x *ContentSummary) HasTypeQuotaInfos() bool {
 	if x == nil {
 		return false
 	}
-	return protoimpl.X.Present(&(x.XXX_presence[0]), 6)
+	return x.xxx_hidden_TypeQuotaInfos != nil
 }
 
-func (x *ContentSummary) HasSnapshotFileCount() bool {
+func (x *ContentSummary) HasSnapshotLength() bool {
 	if x == nil {
 		return false
 	}
 	return protoimpl.X.Present(&(x.XXX_presence[0]), 7)
 }
 
-func (x *ContentSummary) HasSnapshotDirectoryCount() bool {
+func (x *ContentSummary) HasSnapshotFileCount() bool {
 	if x == nil {
 		return false
 	}
 	return protoimpl.X.Present(&(x.XXX_presence[0]), 8)
 }
 
-func (x *ContentSummary) HasSnapshotSpaceConsumed() bool {
+func (x *ContentSummary) HasSnapshotDirectoryCount() bool {
 	if x == nil {
 		return false
 	}
 	return protoimpl.X.Present(&(x.XXX_presence[0]), 9)
 }
 
-func (x *ContentSummary) HasErasureCodingPolicy() bool {
+func (x *ContentSummary) HasSnapshotSpaceConsumed() bool {
 	if x == nil {
 		return false
 	}
 	return protoimpl.X.Present(&(x.XXX_presence[0]), 10)
+}
+
+func (x *ContentSummary) HasErasureCodingPolicy() bool {
+	if x == nil {
+		return false
+	}
+	return protoimpl.X.Present(&(x.XXX_presence[0]), 11)
 }
 
 func (x *ContentSummary) ClearLength() {
@@ -3305,28 +3324,32 @@ func (x *ContentSummary) ClearSpaceQuota() {
 	x.xxx_hidden_SpaceQuota = 0
 }
 
+func (x *ContentSummary) ClearTypeQuotaInfos() {
+	x.xxx_hidden_TypeQuotaInfos = nil
+}
+
 func (x *ContentSummary) ClearSnapshotLength() {
-	protoimpl.X.ClearPresent(&(x.XXX_presence[0]), 6)
+	protoimpl.X.ClearPresent(&(x.XXX_presence[0]), 7)
 	x.xxx_hidden_SnapshotLength = 0
 }
 
 func (x *ContentSummary) ClearSnapshotFileCount() {
-	protoimpl.X.ClearPresent(&(x.XXX_presence[0]), 7)
+	protoimpl.X.ClearPresent(&(x.XXX_presence[0]), 8)
 	x.xxx_hidden_SnapshotFileCount = 0
 }
 
 func (x *ContentSummary) ClearSnapshotDirectoryCount() {
-	protoimpl.X.ClearPresent(&(x.XXX_presence[0]), 8)
+	protoimpl.X.ClearPresent(&(x.XXX_presence[0]), 9)
 	x.xxx_hidden_SnapshotDirectoryCount = 0
 }
 
 func (x *ContentSummary) ClearSnapshotSpaceConsumed() {
-	protoimpl.X.ClearPresent(&(x.XXX_presence[0]), 9)
+	protoimpl.X.ClearPresent(&(x.XXX_presence[0]), 10)
 	x.xxx_hidden_SnapshotSpaceConsumed = 0
 }
 
 func (x *ContentSummary) ClearErasureCodingPolicy() {
-	protoimpl.X.ClearPresent(&(x.XXX_presence[0]), 10)
+	protoimpl.X.ClearPresent(&(x.XXX_presence[0]), 11)
 	x.xxx_hidden_ErasureCodingPolicy = nil
 }
 
@@ -3339,6 +3362,7 @@ type ContentSummary_builder struct {
 	Quota                  *uint64
 	SpaceConsumed          *uint64
 	SpaceQuota             *uint64
+	TypeQuotaInfos         *StorageTypeQuotaInfos
 	SnapshotLength         *uint64
 	SnapshotFileCount      *uint64
 	SnapshotDirectoryCount *uint64
@@ -3351,47 +3375,48 @@ func (b0 ContentSummary_builder) Build() *ContentSummary {
 	b, x := &b0, m0
 	_, _ = b, x
 	if b.Length != nil {
-		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 0, 11)
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 0, 12)
 		x.xxx_hidden_Length = *b.Length
 	}
 	if b.FileCount != nil {
-		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 1, 11)
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 1, 12)
 		x.xxx_hidden_FileCount = *b.FileCount
 	}
 	if b.DirectoryCount != nil {
-		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 2, 11)
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 2, 12)
 		x.xxx_hidden_DirectoryCount = *b.DirectoryCount
 	}
 	if b.Quota != nil {
-		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 3, 11)
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 3, 12)
 		x.xxx_hidden_Quota = *b.Quota
 	}
 	if b.SpaceConsumed != nil {
-		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 4, 11)
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 4, 12)
 		x.xxx_hidden_SpaceConsumed = *b.SpaceConsumed
 	}
 	if b.SpaceQuota != nil {
-		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 5, 11)
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 5, 12)
 		x.xxx_hidden_SpaceQuota = *b.SpaceQuota
 	}
+	x.xxx_hidden_TypeQuotaInfos = b.TypeQuotaInfos
 	if b.SnapshotLength != nil {
-		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 6, 11)
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 7, 12)
 		x.xxx_hidden_SnapshotLength = *b.SnapshotLength
 	}
 	if b.SnapshotFileCount != nil {
-		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 7, 11)
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 8, 12)
 		x.xxx_hidden_SnapshotFileCount = *b.SnapshotFileCount
 	}
 	if b.SnapshotDirectoryCount != nil {
-		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 8, 11)
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 9, 12)
 		x.xxx_hidden_SnapshotDirectoryCount = *b.SnapshotDirectoryCount
 	}
 	if b.SnapshotSpaceConsumed != nil {
-		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 9, 11)
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 10, 12)
 		x.xxx_hidden_SnapshotSpaceConsumed = *b.SnapshotSpaceConsumed
 	}
 	if b.ErasureCodingPolicy != nil {
-		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 10, 11)
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 11, 12)
 		x.xxx_hidden_ErasureCodingPolicy = b.ErasureCodingPolicy
 	}
 	return m0
@@ -3403,6 +3428,7 @@ type QuotaUsage struct {
 	xxx_hidden_Quota                 uint64                 `protobuf:"varint,2,req,name=quota"`
 	xxx_hidden_SpaceConsumed         uint64                 `protobuf:"varint,3,req,name=space_consumed,json=spaceConsumed"`
 	xxx_hidden_SpaceQuota            uint64                 `protobuf:"varint,4,req,name=space_quota,json=spaceQuota"`
+	xxx_hidden_TypeQuotaInfos        *StorageTypeQuotaInfos `protobuf:"bytes,5,opt,name=type_quota_infos,json=typeQuotaInfos"`
 	XXX_raceDetectHookData           protoimpl.RaceDetectHookData
 	XXX_presence                     [1]uint32
 	unknownFields                    protoimpl.UnknownFields
@@ -3462,24 +3488,35 @@ func (x *QuotaUsage) GetSpaceQuota() uint64 {
 	return 0
 }
 
+func (x *QuotaUsage) GetTypeQuotaInfos() *StorageTypeQuotaInfos {
+	if x != nil {
+		return x.xxx_hidden_TypeQuotaInfos
+	}
+	return nil
+}
+
 func (x *QuotaUsage) SetFileAndDirectoryCount(v uint64) {
 	x.xxx_hidden_FileAndDirectoryCount = v
-	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 0, 4)
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 0, 5)
 }
 
 func (x *QuotaUsage) SetQuota(v uint64) {
 	x.xxx_hidden_Quota = v
-	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 1, 4)
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 1, 5)
 }
 
 func (x *QuotaUsage) SetSpaceConsumed(v uint64) {
 	x.xxx_hidden_SpaceConsumed = v
-	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 2, 4)
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 2, 5)
 }
 
 func (x *QuotaUsage) SetSpaceQuota(v uint64) {
 	x.xxx_hidden_SpaceQuota = v
-	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 3, 4)
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 3, 5)
+}
+
+func (x *QuotaUsage) SetTypeQuotaInfos(v *StorageTypeQuotaInfos) {
+	x.xxx_hidden_TypeQuotaInfos = v
 }
 
 func (x *QuotaUsage) HasFileAndDirectoryCount() bool {
@@ -3510,6 +3547,13 @@ func (x *QuotaUsage) HasSpaceQuota() bool {
 	return protoimpl.X.Present(&(x.XXX_presence[0]), 3)
 }
 
+func (x *QuotaUsage) HasTypeQuotaInfos() bool {
+	if x == nil {
+		return false
+	}
+	return x.xxx_hidden_TypeQuotaInfos != nil
+}
+
 func (x *QuotaUsage) ClearFileAndDirectoryCount() {
 	protoimpl.X.ClearPresent(&(x.XXX_presence[0]), 0)
 	x.xxx_hidden_FileAndDirectoryCount = 0
@@ -3530,6 +3574,10 @@ func (x *QuotaUsage) ClearSpaceQuota() {
 	x.xxx_hidden_SpaceQuota = 0
 }
 
+func (x *QuotaUsage) ClearTypeQuotaInfos() {
+	x.xxx_hidden_TypeQuotaInfos = nil
+}
+
 type QuotaUsage_builder struct {
 	_ [0]func() // Prevents comparability and use of unkeyed literals for the builder.
 
@@ -3537,6 +3585,7 @@ type QuotaUsage_builder struct {
 	Quota                 *uint64
 	SpaceConsumed         *uint64
 	SpaceQuota            *uint64
+	TypeQuotaInfos        *StorageTypeQuotaInfos
 }
 
 func (b0 QuotaUsage_builder) Build() *QuotaUsage {
@@ -3544,20 +3593,221 @@ func (b0 QuotaUsage_builder) Build() *QuotaUsage {
 	b, x := &b0, m0
 	_, _ = b, x
 	if b.FileAndDirectoryCount != nil {
-		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 0, 4)
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 0, 5)
 		x.xxx_hidden_FileAndDirectoryCount = *b.FileAndDirectoryCount
 	}
 	if b.Quota != nil {
-		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 1, 4)
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 1, 5)
 		x.xxx_hidden_Quota = *b.Quota
 	}
 	if b.SpaceConsumed != nil {
-		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 2, 4)
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 2, 5)
 		x.xxx_hidden_SpaceConsumed = *b.SpaceConsumed
 	}
 	if b.SpaceQuota != nil {
-		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 3, 4)
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 3, 5)
 		x.xxx_hidden_SpaceQuota = *b.SpaceQuota
+	}
+	x.xxx_hidden_TypeQuotaInfos = b.TypeQuotaInfos
+	return m0
+}
+
+type StorageTypeQuotaInfos struct {
+	state                    protoimpl.MessageState   `protogen:"opaque.v1"`
+	xxx_hidden_TypeQuotaInfo *[]*StorageTypeQuotaInfo `protobuf:"bytes,1,rep,name=type_quota_info,json=typeQuotaInfo"`
+	unknownFields            protoimpl.UnknownFields
+	sizeCache                protoimpl.SizeCache
+}
+
+func (x *StorageTypeQuotaInfos) Reset() {
+	*x = StorageTypeQuotaInfos{}
+	mi := &file_transfer_wire_model_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StorageTypeQuotaInfos) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StorageTypeQuotaInfos) ProtoMessage() {}
+
+func (x *StorageTypeQuotaInfos) ProtoReflect() protoreflect.Message {
+	mi := &file_transfer_wire_model_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+func (x *StorageTypeQuotaInfos) GetTypeQuotaInfo() []*StorageTypeQuotaInfo {
+	if x != nil {
+		if x.xxx_hidden_TypeQuotaInfo != nil {
+			return *x.xxx_hidden_TypeQuotaInfo
+		}
+	}
+	return nil
+}
+
+func (x *StorageTypeQuotaInfos) SetTypeQuotaInfo(v []*StorageTypeQuotaInfo) {
+	x.xxx_hidden_TypeQuotaInfo = &v
+}
+
+type StorageTypeQuotaInfos_builder struct {
+	_ [0]func() // Prevents comparability and use of unkeyed literals for the builder.
+
+	TypeQuotaInfo []*StorageTypeQuotaInfo
+}
+
+func (b0 StorageTypeQuotaInfos_builder) Build() *StorageTypeQuotaInfos {
+	m0 := &StorageTypeQuotaInfos{}
+	b, x := &b0, m0
+	_, _ = b, x
+	x.xxx_hidden_TypeQuotaInfo = &b.TypeQuotaInfo
+	return m0
+}
+
+type StorageTypeQuotaInfo struct {
+	state                  protoimpl.MessageState `protogen:"opaque.v1"`
+	xxx_hidden_Type        StorageType            `protobuf:"varint,1,opt,name=type,enum=tuskfs.model.StorageType,def=1"`
+	xxx_hidden_Quota       uint64                 `protobuf:"varint,2,req,name=quota"`
+	xxx_hidden_Consumed    uint64                 `protobuf:"varint,3,req,name=consumed"`
+	XXX_raceDetectHookData protoimpl.RaceDetectHookData
+	XXX_presence           [1]uint32
+	unknownFields          protoimpl.UnknownFields
+	sizeCache              protoimpl.SizeCache
+}
+
+// Default values for StorageTypeQuotaInfo fields.
+const (
+	Default_StorageTypeQuotaInfo_Type = StorageType_DISK
+)
+
+func (x *StorageTypeQuotaInfo) Reset() {
+	*x = StorageTypeQuotaInfo{}
+	mi := &file_transfer_wire_model_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StorageTypeQuotaInfo) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StorageTypeQuotaInfo) ProtoMessage() {}
+
+func (x *StorageTypeQuotaInfo) ProtoReflect() protoreflect.Message {
+	mi := &file_transfer_wire_model_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+func (x *StorageTypeQuotaInfo) GetType() StorageType {
+	if x != nil {
+		if protoimpl.X.Present(&(x.XXX_presence[0]), 0) {
+			return x.xxx_hidden_Type
+		}
+	}
+	return Default_StorageTypeQuotaInfo_Type
+}
+
+func (x *StorageTypeQuotaInfo) GetQuota() uint64 {
+	if x != nil {
+		return x.xxx_hidden_Quota
+	}
+	return 0
+}
+
+func (x *StorageTypeQuotaInfo) GetConsumed() uint64 {
+	if x != nil {
+		return x.xxx_hidden_Consumed
+	}
+	return 0
+}
+
+func (x *StorageTypeQuotaInfo) SetType(v StorageType) {
+	x.xxx_hidden_Type = v
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 0, 3)
+}
+
+func (x *StorageTypeQuotaInfo) SetQuota(v uint64) {
+	x.xxx_hidden_Quota = v
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 1, 3)
+}
+
+func (x *StorageTypeQuotaInfo) SetConsumed(v uint64) {
+	x.xxx_hidden_Consumed = v
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 2, 3)
+}
+
+func (x *StorageTypeQuotaInfo) HasType() bool {
+	if x == nil {
+		return false
+	}
+	return protoimpl.X.Present(&(x.XXX_presence[0]), 0)
+}
+
+func (x *StorageTypeQuotaInfo) HasQuota() bool {
+	if x == nil {
+		return false
+	}
+	return protoimpl.X.Present(&(x.XXX_presence[0]), 1)
+}
+
+func (x *StorageTypeQuotaInfo) HasConsumed() bool {
+	if x == nil {
+		return false
+	}
+	return protoimpl.X.Present(&(x.XXX_presence[0]), 2)
+}
+
+func (x *StorageTypeQuotaInfo) ClearType() {
+	protoimpl.X.ClearPresent(&(x.XXX_presence[0]), 0)
+}
+
+func (x *StorageTypeQuotaInfo) ClearQuota() {
+	protoimpl.X.ClearPresent(&(x.XXX_presence[0]), 1)
+	x.xxx_hidden_Quota = 0
+}
+
+func (x *StorageTypeQuotaInfo) ClearConsumed() {
+	protoimpl.X.ClearPresent(&(x.XXX_presence[0]), 2)
+	x.xxx_hidden_Consumed = 0
+}
+
+type StorageTypeQuotaInfo_builder struct {
+	_ [0]func() // Prevents comparability and use of unkeyed literals for the builder.
+
+	Type     *StorageType
+	Quota    *uint64
+	Consumed *uint64
+}
+
+func (b0 StorageTypeQuotaInfo_builder) Build() *StorageTypeQuotaInfo {
+	m0 := &StorageTypeQuotaInfo{}
+	b, x := &b0, m0
+	_, _ = b, x
+	if b.Type != nil {
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 0, 3)
+		x.xxx_hidden_Type = *b.Type
+	}
+	if b.Quota != nil {
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 1, 3)
+		x.xxx_hidden_Quota = *b.Quota
+	}
+	if b.Consumed != nil {
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 2, 3)
+		x.xxx_hidden_Consumed = *b.Consumed
 	}
 	return m0
 }
@@ -3588,7 +3838,7 @@ const (
 
 func (x *FsServerDefaults) Reset() {
 	*x = FsServerDefaults{}
-	mi := &file_transfer_wire_model_proto_msgTypes[13]
+	mi := &file_transfer_wire_model_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3600,7 +3850,7 @@ func (x *FsServerDefaults) String() string {
 func (*FsServerDefaults) ProtoMessage() {}
 
 func (x *FsServerDefaults) ProtoReflect() protoreflect.Message {
-	mi := &file_transfer_wire_model_proto_msgTypes[13]
+	mi := &file_transfer_wire_model_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3955,7 +4205,7 @@ type StorageTypes struct {
 
 func (x *StorageTypes) Reset() {
 	*x = StorageTypes{}
-	mi := &file_transfer_wire_model_proto_msgTypes[14]
+	mi := &file_transfer_wire_model_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3967,7 +4217,7 @@ func (x *StorageTypes) String() string {
 func (*StorageTypes) ProtoMessage() {}
 
 func (x *StorageTypes) ProtoReflect() protoreflect.Message {
-	mi := &file_transfer_wire_model_proto_msgTypes[14]
+	mi := &file_transfer_wire_model_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4018,7 +4268,7 @@ type BlockStoragePolicy struct {
 
 func (x *BlockStoragePolicy) Reset() {
 	*x = BlockStoragePolicy{}
-	mi := &file_transfer_wire_model_proto_msgTypes[15]
+	mi := &file_transfer_wire_model_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4030,7 +4280,7 @@ func (x *BlockStoragePolicy) String() string {
 func (*BlockStoragePolicy) ProtoMessage() {}
 
 func (x *BlockStoragePolicy) ProtoReflect() protoreflect.Message {
-	mi := &file_transfer_wire_model_proto_msgTypes[15]
+	mi := &file_transfer_wire_model_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4198,7 +4448,7 @@ type CorruptFileBlocks struct {
 
 func (x *CorruptFileBlocks) Reset() {
 	*x = CorruptFileBlocks{}
-	mi := &file_transfer_wire_model_proto_msgTypes[16]
+	mi := &file_transfer_wire_model_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4210,7 +4460,7 @@ func (x *CorruptFileBlocks) String() string {
 func (*CorruptFileBlocks) ProtoMessage() {}
 
 func (x *CorruptFileBlocks) ProtoReflect() protoreflect.Message {
-	mi := &file_transfer_wire_model_proto_msgTypes[16]
+	mi := &file_transfer_wire_model_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4391,7 +4641,7 @@ const file_transfer_wire_model_proto_rawDesc = "" +
 	"\tnamespace\x18\x13 \x01(\tR\tnamespace\"\x86\x01\n" +
 	"\x10DirectoryListing\x12E\n" +
 	"\x0fpartial_listing\x18\x01 \x03(\v2\x1c.tuskfs.model.HdfsFileStatusR\x0epartialListing\x12+\n" +
-	"\x11remaining_entries\x18\x02 \x02(\rR\x10remainingEntries\"\xcd\x03\n" +
+	"\x11remaining_entries\x18\x02 \x02(\rR\x10remainingEntries\"\x9c\x04\n" +
 	"\x0eContentSummary\x12\x16\n" +
 	"\x06length\x18\x01 \x02(\x04R\x06length\x12\x1d\n" +
 	"\n" +
@@ -4400,20 +4650,28 @@ const file_transfer_wire_model_proto_rawDesc = "" +
 	"\x05quota\x18\x04 \x02(\x04R\x05quota\x12%\n" +
 	"\x0espace_consumed\x18\x05 \x02(\x04R\rspaceConsumed\x12\x1f\n" +
 	"\vspace_quota\x18\x06 \x02(\x04R\n" +
-	"spaceQuota\x12'\n" +
+	"spaceQuota\x12M\n" +
+	"\x10type_quota_infos\x18\a \x01(\v2#.tuskfs.model.StorageTypeQuotaInfosR\x0etypeQuotaInfos\x12'\n" +
 	"\x0fsnapshot_length\x18\b \x01(\x04R\x0esnapshotLength\x12.\n" +
 	"\x13snapshot_file_count\x18\t \x01(\x04R\x11snapshotFileCount\x128\n" +
 	"\x18snapshot_directory_count\x18\n" +
 	" \x01(\x04R\x16snapshotDirectoryCount\x126\n" +
 	"\x17snapshot_space_consumed\x18\v \x01(\x04R\x15snapshotSpaceConsumed\x122\n" +
-	"\x15erasure_coding_policy\x18\f \x01(\tR\x13erasureCodingPolicy\"\xa3\x01\n" +
+	"\x15erasure_coding_policy\x18\f \x01(\tR\x13erasureCodingPolicy\"\xf2\x01\n" +
 	"\n" +
 	"QuotaUsage\x127\n" +
 	"\x18file_and_directory_count\x18\x01 \x02(\x04R\x15fileAndDirectoryCount\x12\x14\n" +
 	"\x05quota\x18\x02 \x02(\x04R\x05quota\x12%\n" +
 	"\x0espace_consumed\x18\x03 \x02(\x04R\rspaceConsumed\x12\x1f\n" +
 	"\vspace_quota\x18\x04 \x02(\x04R\n" +
-	"spaceQuota\"\x89\x04\n" +
+	"spaceQuota\x12M\n" +
+	"\x10type_quota_infos\x18\x05 \x01(\v2#.tuskfs.model.StorageTypeQuotaInfosR\x0etypeQuotaInfos\"c\n" +
+	"\x15StorageTypeQuotaInfos\x12J\n" +
+	"\x0ftype_quota_info\x18\x01 \x03(\v2\".tuskfs.model.StorageTypeQuotaInfoR\rtypeQuotaInfo\"}\n" +
+	"\x14StorageTypeQuotaInfo\x123\n" +
+	"\x04type\x18\x01 \x01(\x0e2\x19.tuskfs.model.StorageType:\x04DISKR\x04type\x12\x14\n" +
+	"\x05quota\x18\x02 \x02(\x04R\x05quota\x12\x1a\n" +
+	"\bconsumed\x18\x03 \x02(\x04R\bconsumed\"\x89\x04\n" +
 	"\x10FsServerDefaults\x12\x1d\n" +
 	"\n" +
 	"block_size\x18\x01 \x02(\x04R\tblockSize\x12,\n" +
@@ -4467,29 +4725,31 @@ const file_transfer_wire_model_proto_rawDesc = "" +
 	"\x0eIN_MAINTENANCE\x10\x04B(Z&github.com/tuskfs/tuskfs/transfer/wire"
 
 var file_transfer_wire_model_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_transfer_wire_model_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_transfer_wire_model_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_transfer_wire_model_proto_goTypes = []any{
-	(StorageType)(0),           // 0: tuskfs.model.StorageType
-	(ChecksumType)(0),          // 1: tuskfs.model.ChecksumType
-	(FileType)(0),              // 2: tuskfs.model.FileType
-	(AdminState)(0),            // 3: tuskfs.model.AdminState
-	(*Token)(nil),              // 4: tuskfs.model.Token
-	(*FsPermission)(nil),       // 5: tuskfs.model.FsPermission
-	(*ExtendedBlock)(nil),      // 6: tuskfs.model.ExtendedBlock
-	(*DatanodeID)(nil),         // 7: tuskfs.model.DatanodeID
-	(*DatanodeInfo)(nil),       // 8: tuskfs.model.DatanodeInfo
-	(*DatanodeStorage)(nil),    // 9: tuskfs.model.DatanodeStorage
-	(*StorageReport)(nil),      // 10: tuskfs.model.StorageReport
-	(*LocatedBlock)(nil),       // 11: tuskfs.model.LocatedBlock
-	(*LocatedBlocks)(nil),      // 12: tuskfs.model.LocatedBlocks
-	(*HdfsFileStatus)(nil),     // 13: tuskfs.model.HdfsFileStatus
-	(*DirectoryListing)(nil),   // 14: tuskfs.model.DirectoryListing
-	(*ContentSummary)(nil),     // 15: tuskfs.model.ContentSummary
-	(*QuotaUsage)(nil),         // 16: tuskfs.model.QuotaUsage
-	(*FsServerDefaults)(nil),   // 17: tuskfs.model.FsServerDefaults
-	(*StorageTypes)(nil),       // 18: tuskfs.model.StorageTypes
-	(*BlockStoragePolicy)(nil), // 19: tuskfs.model.BlockStoragePolicy
-	(*CorruptFileBlocks)(nil),  // 20: tuskfs.model.CorruptFileBlocks
+	(StorageType)(0),              // 0: tuskfs.model.StorageType
+	(ChecksumType)(0),             // 1: tuskfs.model.ChecksumType
+	(FileType)(0),                 // 2: tuskfs.model.FileType
+	(AdminState)(0),               // 3: tuskfs.model.AdminState
+	(*Token)(nil),                 // 4: tuskfs.model.Token
+	(*FsPermission)(nil),          // 5: tuskfs.model.FsPermission
+	(*ExtendedBlock)(nil),         // 6: tuskfs.model.ExtendedBlock
+	(*DatanodeID)(nil),            // 7: tuskfs.model.DatanodeID
+	(*DatanodeInfo)(nil),          // 8: tuskfs.model.DatanodeInfo
+	(*DatanodeStorage)(nil),       // 9: tuskfs.model.DatanodeStorage
+	(*StorageReport)(nil),         // 10: tuskfs.model.StorageReport
+	(*LocatedBlock)(nil),          // 11: tuskfs.model.LocatedBlock
+	(*LocatedBlocks)(nil),         // 12: tuskfs.model.LocatedBlocks
+	(*HdfsFileStatus)(nil),        // 13: tuskfs.model.HdfsFileStatus
+	(*DirectoryListing)(nil),      // 14: tuskfs.model.DirectoryListing
+	(*ContentSummary)(nil),        // 15: tuskfs.model.ContentSummary
+	(*QuotaUsage)(nil),            // 16: tuskfs.model.QuotaUsage
+	(*StorageTypeQuotaInfos)(nil), // 17: tuskfs.model.StorageTypeQuotaInfos
+	(*StorageTypeQuotaInfo)(nil),  // 18: tuskfs.model.StorageTypeQuotaInfo
+	(*FsServerDefaults)(nil),      // 19: tuskfs.model.FsServerDefaults
+	(*StorageTypes)(nil),          // 20: tuskfs.model.StorageTypes
+	(*BlockStoragePolicy)(nil),    // 21: tuskfs.model.BlockStoragePolicy
+	(*CorruptFileBlocks)(nil),     // 22: tuskfs.model.CorruptFileBlocks
 }
 var file_transfer_wire_model_proto_depIdxs = []int32{
 	7,  // 0: tuskfs.model.DatanodeInfo.id:type_name -> tuskfs.model.DatanodeID
@@ -4507,16 +4767,20 @@ var file_transfer_wire_model_proto_depIdxs = []int32{
 	5,  // 12: tuskfs.model.HdfsFileStatus.permission:type_name -> tuskfs.model.FsPermission
 	12, // 13: tuskfs.model.HdfsFileStatus.locations:type_name -> tuskfs.model.LocatedBlocks
 	13, // 14: tuskfs.model.DirectoryListing.partial_listing:type_name -> tuskfs.model.HdfsFileStatus
-	1,  // 15: tuskfs.model.FsServerDefaults.checksum_type:type_name -> tuskfs.model.ChecksumType
-	0,  // 16: tuskfs.model.StorageTypes.storage_types:type_name -> tuskfs.model.StorageType
-	18, // 17: tuskfs.model.BlockStoragePolicy.creation_policy:type_name -> tuskfs.model.StorageTypes
-	18, // 18: tuskfs.model.BlockStoragePolicy.creation_fallback_policy:type_name -> tuskfs.model.StorageTypes
-	18, // 19: tuskfs.model.BlockStoragePolicy.replication_fallback_policy:type_name -> tuskfs.model.StorageTypes
-	20, // [20:20] is the sub-list for method output_type
-	20, // [20:20] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	17, // 15: tuskfs.model.ContentSummary.type_quota_infos:type_name -> tuskfs.model.StorageTypeQuotaInfos
+	17, // 16: tuskfs.model.QuotaUsage.type_quota_infos:type_name -> tuskfs.model.StorageTypeQuotaInfos
+	18, // 17: tuskfs.model.StorageTypeQuotaInfos.type_quota_info:type_name -> tuskfs.model.StorageTypeQuotaInfo
+	0,  // 18: tuskfs.model.StorageTypeQuotaInfo.type:type_name -> tuskfs.model.StorageType
+	1,  // 19: tuskfs.model.FsServerDefaults.checksum_type:type_name -> tuskfs.model.ChecksumType
+	0,  // 20: tuskfs.model.StorageTypes.storage_types:type_name -> tuskfs.model.StorageType
+	20, // 21: tuskfs.model.BlockStoragePolicy.creation_policy:type_name -> tuskfs.model.StorageTypes
+	20, // 22: tuskfs.model.BlockStoragePolicy.creation_fallback_policy:type_name -> tuskfs.model.StorageTypes
+	20, // 23: tuskfs.model.BlockStoragePolicy.replication_fallback_policy:type_name -> tuskfs.model.StorageTypes
+	24, // [24:24] is the sub-list for method output_type
+	24, // [24:24] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_transfer_wire_model_proto_init() }
@@ -4530,7 +4794,7 @@ func file_transfer_wire_model_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_transfer_wire_model_proto_rawDesc), len(file_transfer_wire_model_proto_rawDesc)),
 			NumEnums:      4,
-			NumMessages:   17,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
