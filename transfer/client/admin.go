@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -20,8 +21,8 @@ type NameNode struct {
 func (c *Client) NameNode(address string) NameNode { return NameNode{c, address} }
 
 // callOnce makes one call over a connection of its own.
-func (c *Client) callOnce(ctx context.Context, address, protocol, method string, request, response proto.Message) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, c.options.CallTimeout, fmt.Errorf("%s did not answer within %v", address, c.options.CallTimeout))
+func (c *Client) callOnce(ctx context.Context, timeout time.Duration, address, protocol, method string, request, response proto.Message) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("%s did not answer within %v", address, timeout))
 	defer cancel()
 	server := ipc.NewClient(address, protocol, c.identity)
 	defer server.Close() //nolint:errcheck // It cannot fail.
@@ -29,7 +30,7 @@ func (c *Client) callOnce(ctx context.Context, address, protocol, method string,
 }
 
 func (n NameNode) call(ctx context.Context, protocol, method string, request, response proto.Message) error {
-	return n.client.callOnce(ctx, n.address, protocol, method, request, response)
+	return n.client.callOnce(ctx, n.client.options.CallTimeout, n.address, protocol, method, request, response)
 }
 
 // SafeModeAction is what SafeMode does.

@@ -29,6 +29,8 @@ type Client struct {
 	identity  *ipc.Identity
 	namenodes *namenodes
 	defaults  atomic.Pointer[ServerDefaults]
+	idle      idleLinks
+	lease     lease
 
 	life context.Context
 	end  context.CancelCauseFunc
@@ -50,7 +52,18 @@ func New(options Options) (*Client, error) {
 func (c *Client) Close() error {
 	c.end(fs.ErrClosed)
 	c.namenodes.close()
+	c.idle.drop(func(*link) bool { return true })
 	return nil
+}
+
+// within derives a context that also ends when the client is closed.
+func (c *Client) within(parent context.Context) (context.Context, context.CancelCauseFunc) {
+	ctx, cancel := context.WithCancelCause(parent)
+	unbind := context.AfterFunc(c.life, func() { cancel(fs.ErrClosed) })
+	return ctx, func(cause error) {
+		unbind()
+		cancel(cause)
+	}
 }
 
 // User is the name under which the client makes its calls.

@@ -25,6 +25,10 @@ var (
 	ErrSafeMode = errors.New("the NameNode is in safe mode")
 	// ErrChecksum means that a replica's bytes do not match their checksums.
 	ErrChecksum = errors.New("checksum error")
+	// ErrMissingBlock means that no replica of a block can be read.
+	ErrMissingBlock = errors.New("could not obtain block")
+	// ErrNoReplacement means that a pipeline lost a DataNode, and that the policy's demand for another cannot be met.
+	ErrNoReplacement = errors.New("failed to replace a bad DataNode")
 	// ErrRefused is the NameNode's plain "no" to a Rename or SetReplication, for which it gives no reason.
 	ErrRefused = errors.New("the NameNode refused")
 )

@@ -113,3 +113,8 @@ func (o Options) withDefaults() (Options, error) {
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
 	return o, nil
 }
+
+// heartbeatPeriod stays short even under a long time-out, since the DataNodes' own may be shorter.
+func (o *Options) heartbeatPeriod() time.Duration {
+	return max(min(o.SocketTimeout/2, 10*time.Second), time.Millisecond)
+}
