@@ -48,9 +48,10 @@ type Shape struct {
 
 // Layout is a planned cluster. It holds its ports until Close.
 type Layout struct {
-	dir      string
-	shared   *config.Config
-	settings map[string]string
+	dir       string
+	superuser string
+	shared    *config.Config
+	settings  map[string]string
 
 	mu      sync.Mutex
 	ports   ports
@@ -87,7 +88,12 @@ func New(shape Shape) (*Layout, error) {
 		first.HTTP = loopback(shape.HTTPPort)
 	}
 	l.shared = config.New(config.LocalCluster(l.daemons[JournalNode], l.daemons[NameNode], shape.DataNodes))
-	return l, nil
+	c, err := NewClient(l.Config())
+	if err != nil {
+		return nil, errors.Join(err, l.Close())
+	}
+	l.superuser = c.User()
+	return l, c.Close()
 }
 
 func (l *Layout) add(kind Kind) (string, error) {

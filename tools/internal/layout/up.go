@@ -18,7 +18,6 @@ import (
 const (
 	pollPeriod   = 5 * time.Millisecond
 	probeTimeout = 5 * time.Second
-	probeUser    = "tuskfs"
 )
 
 // Launcher runs a layout's daemons.
@@ -133,9 +132,9 @@ func (l *Layout) Active(ctx context.Context, running []string) (string, error) {
 func (l *Layout) call(ctx context.Context, name, protocol, method string, request, response proto.Message) error {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	client := ipc.NewClient(l.Endpoints(name).RPC, protocol, ipc.NewIdentity(probeUser, ""))
-	defer client.Close()
-	return client.Call(ctx, method, request, response)
+	connection := ipc.NewClient(l.Endpoints(name).RPC, protocol, ipc.NewIdentity(l.superuser, ""))
+	defer connection.Close()
+	return connection.Call(ctx, method, request, response)
 }
 
 func ofKind(names []string, kind Kind) []string {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/tuskfs/tuskfs/tools/config"
 	"github.com/tuskfs/tuskfs/tools/internal/layout"
+	"github.com/tuskfs/tuskfs/transfer/client"
 )
 
 // Options describe a cluster. The zero value has three JournalNodes, a NameNode and three DataNodes.
@@ -79,10 +80,22 @@ func (c *Cluster) patiently(step func(context.Context) error) {
 }
 
 // Command prepares a run of the binary as a client of this cluster.
-func (c *Cluster) Command(args ...string) *exec.Cmd {
-	command := Command(c.t, args...)
-	command.Env = append(command.Env, "HADOOP_CONF_DIR="+c.ConfDir())
+func (c *Cluster) Command(args ...string) *exec.Cmd { return clientCommand(c.t, c.ConfDir(), args) }
+
+func clientCommand(t testing.TB, confDir string, args []string) *exec.Cmd {
+	command := Command(t, args...)
+	command.Env = append(command.Env, "HADOOP_CONF_DIR="+confDir)
 	return command
+}
+
+// Client returns a new client, with the given settings over the cluster's. The test's end closes it.
+func (c *Cluster) Client(settings ...map[string]string) *client.Client {
+	c.t.Helper()
+	own := c.Config()
+	for _, more := range settings {
+		own = own.With(more)
+	}
+	return newClient(c.t, own)
 }
 
 // Run runs the binary as a client of this cluster.
