@@ -74,11 +74,10 @@ type ReportRequest struct {
 }
 
 // ReportChunk is a part of a full report, which lists the replicas of all volumes in ascending order of id.
+// The listing reflects every update published before it was asked for. Later updates win over it.
 type ReportChunk struct {
 	Incarnation uint64
-	// Sequence is the last update that the listing is sure to reflect. Later updates win over it.
-	Sequence uint64
-	Replicas Replicas `msgpack:",omitempty"`
-	Last     bool
-	Error    string
+	Replicas    Replicas `msgpack:",omitempty"`
+	Last        bool
+	Error       string
 }

@@ -60,7 +60,7 @@ func (l *Link) Start(host Host) error {
 		return fmt.Errorf("save the DataNode's incarnation: %w", err)
 	}
 	l.orders.host = host
-	l.reports = &reports{host: host, outbox: l.outbox, incarnation: l.options.State.Incarnation, clock: l.options.Clock}
+	l.reports = &reports{host: host, incarnation: l.options.State.Incarnation, clock: l.options.Clock}
 	ctx, stop := context.WithCancel(context.Background())
 	l.stop = stop
 	l.running.Go(func() { l.orders.run(ctx) })

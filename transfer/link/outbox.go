@@ -60,9 +60,3 @@ func (b *outbox) take(heartbeat *event.Heartbeat) (updates []event.Update) {
 	}
 	return updates
 }
-
-func (b *outbox) lastSequence() uint64 {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.sequence
-}

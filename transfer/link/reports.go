@@ -20,7 +20,6 @@ const (
 // reports serves full reports, chunk by chunk.
 type reports struct {
 	host        Host
-	outbox      *outbox
 	incarnation uint64
 	clock       clock.Clock
 
@@ -30,7 +29,6 @@ type reports struct {
 
 type listing struct {
 	report   uint64
-	sequence uint64
 	replicas []event.Replica
 	expiry   clock.Timer
 }
@@ -51,13 +49,11 @@ func (r *reports) chunk(request event.ReportRequest) event.ReportChunk {
 	if last {
 		r.drop(l)
 	}
-	return event.ReportChunk{Incarnation: r.incarnation, Sequence: l.sequence, Replicas: rest[:min(len(rest), event.MaxReplicas)], Last: last}
+	return event.ReportChunk{Incarnation: r.incarnation, Replicas: rest[:min(len(rest), event.MaxReplicas)], Last: last}
 }
 
 func (r *reports) list(report uint64) {
-	// The sequence is read first, so the listing reflects at least that update.
-	l := &listing{report: report, sequence: r.outbox.lastSequence()}
-	l.replicas = r.host.Replicas()
+	l := &listing{report: report, replicas: r.host.Replicas()}
 	slices.SortFunc(l.replicas, func(a, b event.Replica) int { return cmp.Compare(a.ID, b.ID) })
 	r.mu.Lock()
 	defer r.mu.Unlock()
