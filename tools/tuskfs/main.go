@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tuskfs/tuskfs/tools/cli"
+	"github.com/tuskfs/tuskfs/tools/dfs"
 )
 
 func main() {
@@ -21,5 +22,7 @@ func main() {
 }
 
 func commands() []*cobra.Command {
-	return slices.Concat[[]*cobra.Command]()
+	return slices.Concat(
+		dfs.Commands(),
+	)
 }

@@ -1,0 +1,28 @@
+package dfs
+
+import (
+	"context"
+
+	"github.com/tuskfs/tuskfs/tools/cli"
+	"github.com/tuskfs/tuskfs/transfer/client"
+)
+
+// ForEachFolder serves dfsadmin's commands that take patterns. It prints each failure after the command's name, and goes on.
+// A missing path is visited, so that the NameNode says what is wrong.
+func ForEachFolder(ctx context.Context, env *cli.Env, command string, patterns []string, visit func(c *client.Client, path string) error) error {
+	s, err := newShell(env, command)
+	if err != nil {
+		return err
+	}
+	for _, it := range s.expandAll(ctx, patterns) {
+		if it.exists() && !it.isDir {
+			s.ok(it.fail(errNotDir))
+			continue
+		}
+		s.ok(onCluster(func(c *cluster, it item) error { return visit(c.Client, it.path) })(it))
+	}
+	if s.close(); s.misused != nil || !s.failed {
+		return s.misused
+	}
+	return exitMisused
+}
