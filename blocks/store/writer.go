@@ -1,0 +1,193 @@
+package store
+
+import (
+	"encoding/binary"
+	"fmt"
+	"time"
+
+	"github.com/tuskfs/tuskfs/blocks/checksum"
+	"github.com/tuskfs/tuskfs/blocks/event"
+	"github.com/tuskfs/tuskfs/journal/disk"
+)
+
+// writebackStep is how many bytes gather in the page cache before they start for the disk, so that a close is short.
+const writebackStep = 4 << 20
+
+// A Writer adds to one replica. Acknowledge may be called from any goroutine, and the rest from one.
+type Writer struct {
+	store   *Store
+	replica *replica
+	files   *files
+	given   checksum.Scheme // That of the checksums that Write gets. An appender's may differ from the replica's.
+	stop    func()
+	closed  chan struct{}
+
+	length   int64
+	tail     uint32
+	synced   int64 // The length at the last sync.
+	started  int64 // The length when writeback was last started.
+	named    bool  // The files' names are durable.
+	reserved int64 // What is left of the space set aside.
+	sums     []byte
+}
+
+// Length is how many bytes the replica holds.
+func (w *Writer) Length() int64 { return w.length }
+
+// Write adds the part of data that the replica does not hold yet. The caller has verified sums, which cover data in
+// chunks counted from its own start.
+func (w *Writer) Write(offset int64, data, sums []byte) error {
+	held := w.length - offset
+	if held < 0 {
+		return blockError(w.replica.id, fmt.Errorf("a write at %d would leave a gap after %d", offset, w.length))
+	}
+	if held >= int64(len(data)) {
+		return nil
+	}
+	fresh := data[held:]
+	if w.given != w.files.scheme || w.given.ChunkStart(offset) != offset {
+		sums = nil
+	}
+	began := w.store.options.Clock.Now()
+	tail, err := w.write(fresh, sums)
+	if err := w.timed("write", began, err); err != nil {
+		return err
+	}
+	w.length, w.tail = w.length+int64(len(fresh)), tail
+	w.spend(min(w.reserved, int64(len(fresh)+len(w.sums))))
+	w.store.mu.Lock()
+	w.replica.resize(w.length, w.tail)
+	w.store.mu.Unlock()
+	return nil
+}
+
+// write stores fresh at the end, and returns the new last CRC. If sums is not nil, it ends with fresh's whole chunks' CRCs.
+func (w *Writer) write(fresh, sums []byte) (tail uint32, err error) {
+	scheme := w.files.scheme
+	if _, err := w.files.data.WriteAt(fresh, w.length); err != nil {
+		return 0, err
+	}
+	if end := w.length + int64(len(fresh)); end-w.started >= writebackStep {
+		end -= end % writebackStep
+		disk.StartWriteback(w.files.data, w.started, end-w.started)
+		w.started = end
+	}
+	at := w.files.slot(w.length)
+	w.sums = w.sums[:0]
+	if w.length == 0 {
+		w.sums, at = appendHeader(w.sums, scheme), 0
+	}
+	if scheme.Type != checksum.None {
+		start := scheme.ChunkStart(w.length)
+		if start < w.synced {
+			// This chunk's CRC vouches for synced bytes. Its successor must not reach the disk before the new bytes.
+			if err := w.files.data.Datasync(); err != nil {
+				return 0, err
+			}
+		}
+		if start < w.length {
+			n := min(len(fresh), scheme.ChunkSize-int(w.length-start))
+			w.sums, fresh = binary.BigEndian.AppendUint32(w.sums, scheme.Extend(w.tail, fresh[:n])), fresh[n:]
+		}
+		if sums != nil {
+			w.sums = append(w.sums, sums[int64(len(sums))-scheme.SumsLen(int64(len(fresh))):]...)
+		} else {
+			w.sums = scheme.Append(w.sums, fresh)
+		}
+		tail = binary.BigEndian.Uint32(w.sums[len(w.sums)-scheme.Width():])
+	}
+	_, err = w.files.meta.WriteAt(w.sums, at)
+	return tail, err
+}
+
+// Acknowledge shows readers the first length bytes, which the whole pipeline now holds.
+func (w *Writer) Acknowledge(length int64) {
+	w.store.mu.Lock()
+	defer w.store.mu.Unlock()
+	w.replica.visible = max(w.replica.visible, min(length, w.replica.length))
+}
+
+// Sync makes the bytes, their checksums and the files' names durable.
+func (w *Writer) Sync() error {
+	if err := w.syncFiles(); err != nil || w.named {
+		return err
+	}
+	began := w.store.options.Clock.Now()
+	err := w.timed("sync", began, w.store.options.Disk.SyncDir(w.replica.volume.folder(event.Writing, w.replica.id)))
+	w.named = err == nil
+	return err
+}
+
+func (w *Writer) syncFiles() error {
+	if w.synced == w.length {
+		return nil
+	}
+	began := w.store.options.Clock.Now()
+	disk.StartWriteback(w.files.meta, 0, 0) // The two files travel together.
+	err := w.files.data.Datasync()
+	if err == nil {
+		err = w.files.meta.Datasync()
+	}
+	if err == nil {
+		w.synced = w.length
+	}
+	return w.timed("sync", began, err)
+}
+
+// Finalize ends the replica, and publishes it. It is synced first, unless neither the store nor the writer ever asked.
+func (w *Writer) Finalize(sync bool) error {
+	s, r := w.store, w.replica
+	durably := sync || w.named || !s.options.SkipSyncOnClose
+	if err := w.seal(durably); err != nil {
+		return err
+	}
+	r.change.Lock()
+	defer r.change.Unlock()
+	if r.state == event.Deleted {
+		return blockError(r.id, ErrNotFound)
+	}
+	return blockError(r.id, s.move(r, event.Finalized, r.stamp, durably))
+}
+
+func (w *Writer) seal(durably bool) error {
+	if w.length == 0 {
+		return blockError(w.replica.id, w.files.cut(0, 0))
+	}
+	if durably {
+		return w.syncFiles()
+	}
+	return nil
+}
+
+// Close lets go of the replica. One that was not finalized stays open for recovery, and an unfinished copy is dropped.
+func (w *Writer) Close() {
+	s, r := w.store, w.replica
+	w.files.release()
+	w.spend(w.reserved)
+	r.change.Lock()
+	defer r.change.Unlock()
+	if r.state == incoming {
+		if err := s.unlink(r); err != nil {
+			s.options.Log.Warn("an unfinished copy stays on disk until the next start", "error", err)
+		}
+	}
+	s.mu.Lock()
+	r.writer = nil
+	s.mu.Unlock()
+	close(w.closed)
+}
+
+func (w *Writer) spend(bytes int64) {
+	w.reserved -= bytes
+	w.replica.volume.promised.Add(-bytes)
+}
+
+func (w *Writer) timed(what string, began time.Time, err error) error {
+	options, v := &w.store.options, w.replica.volume
+	took := options.Clock.Now().Sub(began)
+	w.store.latency.Observe(v, took)
+	if took > options.SlowIO {
+		options.Log.Warn("slow "+what+" to disk", "block", w.replica.id, "volume", v.path, "took", took)
+	}
+	return blockError(w.replica.id, v.noteError(err))
+}
