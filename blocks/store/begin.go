@@ -31,7 +31,7 @@ type Resume struct {
 	Finalized            bool // It must be.
 }
 
-// Create starts a new replica. A client whose set-up failed may create it again, with a higher stamp.
+// Create starts a new replica, which is published when its writer ends. A client whose set-up failed may create it again, with a higher stamp.
 func (s *Store) Create(ctx context.Context, write Write) (*Writer, error) {
 	w, err := s.newWriter(write, event.Writing)
 	if err != nil {
@@ -57,7 +57,6 @@ func (s *Store) Create(ctx context.Context, write Write) (*Writer, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	r.writer = w
-	s.announce(r)
 	return w, nil
 }
 

@@ -172,7 +172,9 @@ func (w *Writer) Close() {
 		}
 	}
 	s.mu.Lock()
-	r.writer = nil
+	if r.writer = nil; r.state == event.Writing {
+		s.announce(r)
+	}
 	s.mu.Unlock()
 	close(w.closed)
 }

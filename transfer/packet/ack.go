@@ -27,7 +27,7 @@ const (
 type Ack struct {
 	Seqno   int64
 	Replies []wire.Status // One for each DataNode from the sender on, ending early at a failure.
-	Elapsed int64         // How many nanoseconds the sender had the packet before it answered.
+	Elapsed int64         // How many nanoseconds the sender waited for the DataNodes behind it.
 }
 
 // FirstFailure is the place in the pipeline of the first DataNode that did not succeed, or -1.

@@ -1,0 +1,195 @@
+package datanode
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"os"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/tuskfs/tuskfs/blocks/store"
+	"github.com/tuskfs/tuskfs/journal/clock"
+	"github.com/tuskfs/tuskfs/transfer/packet"
+	"github.com/tuskfs/tuskfs/transfer/pipeline"
+	"github.com/tuskfs/tuskfs/transfer/wire"
+)
+
+const (
+	// maxIdleConnections is how many connections the data port holds beyond MaxTransfers. Further ones are closed at once.
+	maxIdleConnections = 16384
+	// acceptPause follows a failed accept, as when descriptors have run out.
+	acceptPause = 100 * time.Millisecond
+)
+
+// transferServer serves the data port, with a goroutine for each connection.
+type transferServer struct {
+	options  Options
+	listener net.Listener
+	store    *store.Store
+	service  *pipeline.Service
+
+	connections atomic.Int64
+	active      atomic.Int64 // Operations in progress.
+}
+
+// serve returns when the listener is closed and ctx has ended the connections.
+func (t *transferServer) serve(ctx context.Context) {
+	var running sync.WaitGroup
+	defer running.Wait()
+	for {
+		accepted, err := t.listener.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		}
+		if err != nil {
+			t.options.Log.Warn("cannot accept a connection", "error", err)
+			_ = clock.Sleep(ctx, t.options.Clock, acceptPause)
+			continue
+		}
+		running.Go(func() { t.converse(ctx, pipeline.NewConn(accepted)) })
+	}
+}
+
+func (t *transferServer) converse(ctx context.Context, conn *pipeline.Conn) {
+	hangUp := func() { _ = conn.Close() }
+	defer conn.In.Release()
+	defer hangUp()
+	defer t.connections.Add(-1)
+	if t.connections.Add(1) > int64(t.options.MaxTransfers)+maxIdleConnections {
+		return
+	}
+	defer context.AfterFunc(ctx, hangUp)()
+	for patience := t.options.Timeout; ; patience = t.options.KeepAlive {
+		conn.Expect(patience)
+		op, err := conn.In.ReadOp()
+		if errors.Is(err, packet.ErrMalformed) {
+			err = t.refuse(conn, err)
+		} else if err != nil {
+			return // It was idle, or closed between operations.
+		} else {
+			err = t.operate(ctx, conn, op)
+		}
+		if err != nil {
+			t.options.Log.Log(ctx, severity(op, err), "a transfer failed", "op", op, "peer", conn.RemoteAddr(), "error", err)
+			return
+		}
+		if conn.In.Buffered() == 0 {
+			conn.In.Release()
+		}
+	}
+}
+
+// severity keeps quiet about readers that hang up early, as every seek does.
+func severity(op packet.Op, err error) slog.Level {
+	hungUp := errors.Is(err, io.EOF) || errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, os.ErrDeadlineExceeded)
+	if errors.Is(err, net.ErrClosed) || op == packet.OpReadBlock && hungUp {
+		return slog.LevelDebug
+	}
+	return slog.LevelWarn
+}
+
+func (t *transferServer) operate(ctx context.Context, conn *pipeline.Conn, op packet.Op) error {
+	conn.Expect(t.options.Timeout)
+	switch op {
+	case packet.OpReadBlock:
+		request := new(wire.OpReadBlock)
+		if err := t.admit(conn, request, func() error { return t.service.Read(conn, request) }); err != nil {
+			return err
+		}
+		return t.takeVerdict(conn, request)
+	case packet.OpWriteBlock:
+		request := new(wire.OpWriteBlock)
+		return t.admit(conn, request, func() error { return t.service.Write(ctx, conn, request) })
+	case packet.OpTransferBlock:
+		request := new(wire.OpTransferBlock)
+		return t.admit(conn, request, func() error {
+			return t.service.Respond(conn, wire.BlockOpResponse_builder{}, t.transfer(ctx, request))
+		})
+	case packet.OpBlockChecksum:
+		request := new(wire.OpBlockChecksum)
+		return t.admit(conn, request, func() error {
+			sum, err := blockChecksum(t.store, request)
+			return t.service.Respond(conn, wire.BlockOpResponse_builder{ChecksumResponse: sum}, err)
+		})
+	}
+	message := fmt.Sprintf("data transfer operation %d is unsupported", op)
+	return t.refuse(conn, &packet.RefusedError{Status: wire.Status_ERROR_UNSUPPORTED, Message: message})
+}
+
+// admit reads a request, and serves it if it is allowed and there is room.
+func (t *transferServer) admit(conn *pipeline.Conn, request proto.Message, serve func() error) error {
+	err := conn.In.ReadMessage(request)
+	if err == nil {
+		err = t.authorize(headerOf(request))
+	}
+	if err != nil {
+		return t.refuse(conn, err)
+	}
+	defer t.active.Add(-1)
+	if t.active.Add(1) > int64(t.options.MaxTransfers) {
+		return t.refuse(conn, fmt.Errorf("%d transfers are running, the limit of dfs.datanode.max.transfer.threads", t.options.MaxTransfers))
+	}
+	return serve()
+}
+
+func headerOf(request proto.Message) *wire.BaseHeader {
+	switch request := request.(type) {
+	case interface{ GetHeader() *wire.BaseHeader }:
+		return request.GetHeader()
+	case interface {
+		GetHeader() *wire.ClientOperationHeader
+	}:
+		return request.GetHeader().GetBaseHeader()
+	}
+	panic(fmt.Sprintf("%T has no header", request))
+}
+
+// authorize is the one gate that every operation on the data port passes.
+func (t *transferServer) authorize(header *wire.BaseHeader) error {
+	return checkPool(t.store, header.GetBlock())
+}
+
+func checkPool(replicas *store.Store, block *wire.ExtendedBlock) error {
+	if pool := replicas.Identity().FileSystem.Pool; pool == "" || pool != block.GetPoolId() {
+		return fmt.Errorf("this DataNode does not store the block pool %.100q", block.GetPoolId())
+	}
+	return nil
+}
+
+func (t *transferServer) refuse(conn *pipeline.Conn, cause error) error {
+	return t.service.Respond(conn, wire.BlockOpResponse_builder{}, cause)
+}
+
+// takeVerdict reads what a reader that took the whole range says of it. The connection may then be used again.
+func (t *transferServer) takeVerdict(conn *pipeline.Conn, request *wire.OpReadBlock) error {
+	var verdict wire.ClientReadStatus
+	conn.Expect(t.options.Timeout)
+	err := conn.In.ReadMessage(&verdict)
+	if verdict.GetStatus() == wire.Status_ERROR_CHECKSUM {
+		t.store.Suspect(pipeline.BlockOf(headerOf(request).GetBlock()).ID)
+	}
+	return err
+}
+
+// transfer seeds the DataNodes that join a pipeline in recovery.
+func (t *transferServer) transfer(ctx context.Context, request *wire.OpTransferBlock) error {
+	block := headerOf(request).GetBlock()
+	replica, err := t.store.Read(pipeline.BlockOf(block))
+	if err != nil {
+		return err
+	}
+	defer replica.Close()
+	var targets []*wire.DatanodeID
+	for _, target := range request.GetTargets() {
+		targets = append(targets, target.GetId())
+	}
+	return t.service.Copy(ctx, block.GetPoolId(), replica, targets)
+}
