@@ -1,0 +1,231 @@
+package checkpoint
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/tuskfs/tuskfs/journal"
+	"github.com/tuskfs/tuskfs/journal/disk"
+	"github.com/tuskfs/tuskfs/journal/segment"
+	"github.com/tuskfs/tuskfs/namespace"
+	"github.com/tuskfs/tuskfs/namespace/edit"
+)
+
+const (
+	// salvageName is where a shelf gets all that can be read of a log that is about to be replaced.
+	salvageName = "salvage"
+	// leasesToWait is how long a task waits for the lease of a writer that has just been killed.
+	leasesToWait = 10
+)
+
+// Findings say how much of the history can be replayed.
+type Findings struct {
+	// Reached is the last txid that can. Known is the highest that there is evidence of; those between are lost.
+	Reached, Known uint64
+	// Cause says why the replay ends short of Known.
+	Cause error
+	// LogGone means that the log was not to be had. Edits of its last seconds may then have left no trace.
+	LogGone bool
+}
+
+// Recover is the last resort when the history cannot be replayed to its end. It finds out how far the images, the log
+// and the copies of the log reach. If agree accepts that, it starts a new log from there; each folder's old contents,
+// with what could be read of the old log, stay as previous.N. It changes nothing if the history is whole.
+func Recover(ctx context.Context, o Options, agree func(Findings) bool) (changed bool, err error) {
+	err = rebuild(ctx, o, o.JournalURI, func(s *Storage, view *namespace.View, found Findings) (bool, error) {
+		if !found.LogGone && s.replaysFromLog(ctx) || !agree(found) {
+			return false, nil
+		}
+		changed = true
+		// A log that was not found to be ours is somebody else's, or missing.
+		return true, s.beginHistory(ctx, s.identity.nextHistory(), view, s.epochFloor(), !found.LogGone)
+	})
+	return changed && err == nil, err
+}
+
+// InitializeSharedEdits moves the history to a new journal, and returns the txid after which the new log starts.
+// Former, if not empty, is the log that the NameNode has used so far; without it the copies of the edits must do.
+func InitializeSharedEdits(ctx context.Context, o Options, former string, force bool) (txid uint64, err error) {
+	if former == "" {
+		former = o.JournalURI
+	}
+	err = rebuild(ctx, o, former, func(s *Storage, view *namespace.View, found Findings) (bool, error) {
+		if found.Reached < found.Known {
+			return false, fmt.Errorf("txids %d to %d would be lost (%w); see `tuskfs namenode -recover`", found.Reached+1, found.Known, found.Cause)
+		}
+		txid = view.Txid()
+		err := s.beginHistory(ctx, s.identity.nextHistory(), view, s.epochFloor(), force)
+		return !errors.Is(err, ErrHoldsData), err
+	})
+	return txid, err
+}
+
+// rebuild replays all that it can find, the log at uri included, and hands the result to decide, which tells whether it
+// has touched that log.
+func rebuild(ctx context.Context, o Options, uri string, decide func(*Storage, *namespace.View, Findings) (bool, error)) error {
+	s, err := claim(o)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	if err := s.identify(ctx); err != nil {
+		return err
+	}
+	view, err := s.loadNewest(0)
+	if err != nil {
+		return err
+	}
+	salvage := shelf{s.options.Disk, s.folders.where(holdsImages)[0].path(salvageName)}
+	found := Findings{Known: max(s.seen.Load(), view.Txid())}
+	s.log, err = journal.Open(ctx, uri, s.options.journalOf(s.identity))
+	if found.LogGone = errors.Is(err, journal.ErrNotFound) || errors.Is(err, journal.ErrWrongLog); !found.LogGone {
+		if err != nil {
+			return err
+		}
+		end, err := s.salvageLog(ctx, salvage, journal.Txid(view.Txid()+1))
+		if err != nil {
+			return err
+		}
+		found.Known = max(found.Known, end)
+	}
+	if view, err = s.replayShelves(view, salvage, &found); err != nil {
+		return err
+	}
+	touched, err := decide(s, view, found)
+	if !touched && !found.LogGone {
+		err = errors.Join(err, disk.RemoveAll(salvage.disk, salvage.dir))
+	}
+	return err
+}
+
+// salvageLog copies every readable record of the log, and returns the txid at which the log ends.
+func (s *Storage) salvageLog(ctx context.Context, to shelf, from journal.Txid) (end uint64, err error) {
+	// Only a new writer's recovery settles the last records of one that crashed.
+	patience, cancel := context.WithTimeout(ctx, leasesToWait*max(s.options.Journal.Lease, journal.DefaultLease))
+	defer cancel()
+	writer, err := s.log.Acquire(patience)
+	switch {
+	case errors.Is(err, journal.ErrLeaseHeld):
+		return 0, fmt.Errorf("stop every NameNode first: %w", err)
+	case err != nil:
+		s.options.Log.Warn("the log's last segment cannot be recovered", "error", err)
+	default:
+		if err := writer.Release(ctx); err != nil {
+			return 0, err
+		}
+	}
+	status, err := s.log.Status(ctx)
+	if err != nil {
+		return 0, err
+	}
+	c, err := resumeCopy(to, from)
+	if err != nil {
+		return 0, err
+	}
+	defer c.close()
+	for {
+		err := c.catchUp(ctx, s.log, status)
+		if !errors.Is(err, journal.ErrCorrupt) {
+			return logEnd(status), errors.Join(err, c.endSegment())
+		}
+		after := slices.IndexFunc(status.Segments, func(segment journal.Segment) bool { return segment.First > c.next })
+		if after < 0 {
+			return logEnd(status), c.endSegment()
+		}
+		if err := c.skipTo(status.Segments[after].First); err != nil {
+			return 0, err
+		}
+	}
+}
+
+// replaysFromLog tells whether the NameNode would start as it is: from an image and the log alone.
+func (s *Storage) replaysFromLog(ctx context.Context) bool {
+	view, err := s.Load(ctx)
+	if err != nil {
+		return false
+	}
+	tree := view.Fork(namespace.Options{})
+	for batch, err := range s.log.Tail(ctx, journal.Txid(view.Txid()+1)) {
+		if err != nil || slices.ContainsFunc(batch.Records, func(record journal.Record) bool { return apply(tree, record) != nil }) {
+			return false
+		}
+	}
+	return true
+}
+
+// replayShelves applies the segments of all the folders to view, taking each record from whichever has it undamaged.
+func (s *Storage) replayShelves(view *namespace.View, salvage shelf, found *Findings) (*namespace.View, error) {
+	files, err := salvage.edits()
+	if err != nil {
+		return nil, err
+	}
+	if err := s.folders.each(inService, func(f *folder) error {
+		own, err := f.edits()
+		files = append(files, own...)
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	tree := view.Fork(namespace.Options{})
+	found.Reached = view.Txid()
+	for stuck := false; !stuck; {
+		start := found.Reached
+		found.Cause = fmt.Errorf("no log or copy of it has txid %d", start+1)
+		for _, file := range files {
+			found.Known = max(found.Known, uint64(file.last), uint64(file.first)-1)
+			if next := journal.Txid(found.Reached + 1); file.first <= next && (file.last == 0 || next <= file.last) {
+				if err := replayFile(s.options.Disk, file.path, tree, found); err != nil {
+					found.Cause = fmt.Errorf("%s: %w", file.path, err)
+				}
+			}
+		}
+		stuck = found.Reached == start
+	}
+	if found.Known = max(found.Known, found.Reached); found.Known == found.Reached {
+		found.Cause = nil
+	}
+	return tree.View(), nil
+}
+
+func replayFile(d disk.Disk, path string, tree *namespace.Tree, found *Findings) error {
+	reader, err := segment.Open(d, path)
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	var refusal error
+	for {
+		first, records, err := reader.Next()
+		if errors.Is(err, io.EOF) {
+			return refusal
+		} else if err != nil {
+			return errors.Join(refusal, err)
+		}
+		for record := range records.All(first) {
+			found.Known = max(found.Known, uint64(record.Txid))
+			if uint64(record.Txid) == found.Reached+1 {
+				if refusal = apply(tree, record); refusal == nil {
+					found.Reached++
+				}
+			}
+		}
+	}
+}
+
+func apply(tree *namespace.Tree, record journal.Record) error {
+	if record.Marker {
+		tree.Skip(uint64(record.Txid))
+		return nil
+	}
+	e, err := edit.Decode(record.Data)
+	if err == nil {
+		_, _, err = tree.Apply(uint64(record.Txid), e)
+	}
+	if err != nil {
+		return fmt.Errorf("txid %d: %w", record.Txid, err)
+	}
+	return nil
+}

@@ -1,0 +1,308 @@
+package checkpoint
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/tuskfs/tuskfs/journal"
+	"github.com/tuskfs/tuskfs/journal/clock"
+	"github.com/tuskfs/tuskfs/namespace"
+)
+
+const (
+	copyPeriod = time.Second
+	// lastCopyTimeout bounds the copying of edits at shutdown, when the journal may be gone already.
+	lastCopyTimeout = 2 * time.Second
+)
+
+// Node is the running NameNode.
+type Node interface {
+	// View returns the newest committed state.
+	View() *namespace.View
+	Role() Role
+	// Roll starts a new segment of the log, and returns its first txid. It is called on the active.
+	Roll(ctx context.Context) (uint64, error)
+}
+
+// Status tells how fresh the newest checkpoint is.
+type Status struct {
+	ImageTxid     uint64
+	ImageTime     time.Time
+	Pending       uint64   // Records since then.
+	FailedFolders []string `json:",omitempty"`
+}
+
+// Service does a running NameNode's work on its folders. None of it holds up a client's call.
+type Service struct {
+	storage *Storage
+	options Options
+	node    Node
+	started time.Time
+
+	ctx   context.Context // Ends at Close.
+	stop  context.CancelFunc
+	loops sync.WaitGroup
+
+	checking sync.Mutex // Held during a check or a checkpoint. It guards the next two.
+	rota     rota
+	witness  witness
+
+	editCopies map[*folder]*editsCopy // Belongs to the loop that copies.
+
+	imageTime                 atomic.Pointer[time.Time] // Of the newest image, if it is of this run.
+	restoreFailed, lowOnSpace atomic.Bool
+
+	downloads                 chan struct{}
+	throttle, seedingThrottle *rate.Limiter
+}
+
+// Start begins the work. The node must have its view already.
+func (s *Storage) Start(node Node) *Service {
+	o := s.options
+	service := &Service{
+		storage: s, options: o, node: node, started: o.Clock.Now(),
+		rota:       rota{Schedule: o.Schedule, self: o.Self},
+		editCopies: map[*folder]*editsCopy{},
+		downloads:  make(chan struct{}, maxDownloads),
+		throttle:   newThrottle(o.Bandwidth), seedingThrottle: newThrottle(o.SeedingBandwidth),
+	}
+	service.ctx, service.stop = context.WithCancel(context.Background())
+	service.restoreFailed.Store(o.RestoreFailed)
+	service.attempt(service.ctx, "measuring free space", service.measureSpace)
+	service.every(o.SpaceCheckPeriod, "measuring free space", service.measureSpace)
+	service.every(o.Schedule.CheckPeriod, "checkpointing", service.check)
+	service.every(o.Schedule.RollPeriod, "rolling the log", service.rollAt(1))
+	service.every(o.Schedule.AutoRollCheckPeriod, "rolling the log", service.rollAt(o.Schedule.AutoRollTxns))
+	service.every(copyPeriod, "copying edits", service.copyEdits)
+	return service
+}
+
+func (s *Service) every(period time.Duration, work string, do func(context.Context) error) {
+	if period > 0 {
+		s.loops.Go(func() { clock.Every(s.ctx, s.options.Clock, period, func() { s.attempt(s.ctx, work, do) }) })
+	}
+}
+
+func (s *Service) attempt(ctx context.Context, work string, do func(context.Context) error) {
+	if err := do(ctx); err != nil && ctx.Err() == nil {
+		s.options.Log.Warn(work+" failed", "error", err)
+	}
+}
+
+// Close stops the work, completes the copies of the log, and records how far the history has come.
+func (s *Service) Close() error {
+	s.stop()
+	s.loops.Wait()
+	s.checking.Lock()
+	defer s.checking.Unlock()
+	ctx, cancel := context.WithTimeout(context.Background(), lastCopyTimeout)
+	defer cancel()
+	s.attempt(ctx, "copying edits", s.copyEdits)
+	for f, c := range s.editCopies {
+		c.close()
+		delete(s.editCopies, f)
+	}
+	return s.storage.markSeen(s.node.View().Txid())
+}
+
+// LowOnSpace tells whether every name folder has less than the reserved space free.
+func (s *Service) LowOnSpace() bool { return s.lowOnSpace.Load() }
+
+// RestoreFailed tells whether failed folders are tried again at each check.
+func (s *Service) RestoreFailed() bool { return s.restoreFailed.Load() }
+
+// SetRestoreFailed changes that until the NameNode stops.
+func (s *Service) SetRestoreFailed(on bool) { s.restoreFailed.Store(on) }
+
+// Status describes the newest checkpoint.
+func (s *Service) Status() Status {
+	status := Status{ImageTime: s.started}
+	if newest, err := s.storage.newest(); err == nil {
+		status.ImageTxid = newest.txid
+		if known := s.imageTime.Load(); known != nil {
+			status.ImageTime = *known
+		} else if info, err := newest.folder.disk.Stat(newest.folder.path(imageName(newest.txid))); err == nil && !info.ModTime().IsZero() {
+			status.ImageTime = info.ModTime()
+		}
+	}
+	txid := s.node.View().Txid()
+	status.Pending = txid - min(txid, status.ImageTxid) // A fetched image may be ahead of this NameNode.
+	for _, f := range s.storage.folders.where(isFailed) {
+		status.FailedFolders = append(status.FailedFolders, f.root)
+	}
+	return status
+}
+
+// SaveNow takes a checkpoint, unless the last is less than window old and fewer than gap records behind.
+func (s *Service) SaveNow(ctx context.Context, window time.Duration, gap uint64) (saved bool, err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(s.ctx, cancel)()
+	s.checking.Lock()
+	defer s.checking.Unlock()
+	if s.ctx.Err() != nil {
+		return false, errors.New("the NameNode is stopping")
+	}
+	if status := s.Status(); s.options.Clock.Now().Sub(status.ImageTime) < window && status.Pending < gap {
+		return false, nil
+	}
+	if s.RestoreFailed() {
+		s.storage.restoreFailed()
+	}
+	peers := s.storage.ownPeers(ctx)
+	if err := s.checkpoint(ctx, peers); err != nil {
+		return false, err
+	}
+	s.attempt(ctx, "purging", func(ctx context.Context) error { return s.purge(ctx, peers) })
+	return true, nil
+}
+
+// check takes over a peer's newer image, takes a checkpoint if it is this NameNode's turn, and purges.
+// No step depends on the one before: a purge may be what makes room for the next image.
+func (s *Service) check(ctx context.Context) error {
+	s.checking.Lock()
+	defer s.checking.Unlock()
+	if s.RestoreFailed() {
+		s.storage.restoreFailed()
+	}
+	peers := s.storage.ownPeers(ctx)
+	fetched, err := s.storage.fetchNewer(ctx, peers, s.Status().ImageTxid+1, false)
+	if fetched {
+		s.imageTime.Store(new(s.options.Clock.Now()))
+	}
+	if s.rota.myTurn(s.options.Clock.Now(), s.node.Role(), peers, s.Status()) {
+		err = errors.Join(err, s.checkpoint(ctx, peers))
+	}
+	return errors.Join(err, s.storage.spread(), s.storage.markSeen(s.node.View().Txid()), s.purge(ctx, peers))
+}
+
+func (s *Service) checkpoint(ctx context.Context, peers []peer) error {
+	// An image may be cut anywhere, so a failed roll only delays the purge of one segment.
+	s.attempt(ctx, "rolling the log", func(ctx context.Context) error { return s.rollAnywhere(ctx, peers) })
+	view, began := s.node.View(), s.options.Clock.Now()
+	if err := s.storage.add(view.Txid(), viewSource(ctx, s.storage.identity.header(s.options.Compression), view)); err != nil {
+		return err
+	}
+	s.imageTime.Store(new(began))
+	s.options.Log.Info("saved an image", "txid", view.Txid(), "took", s.options.Clock.Now().Sub(began))
+	return s.storage.markSeen(view.Txid())
+}
+
+// purge drops old images and copies of edits, and on the active the log's old segments too.
+func (s *Service) purge(ctx context.Context, peers []peer) error {
+	retention := s.options.Retention
+	retained, err := s.storage.retain(retention.Images)
+	if err != nil || len(retained) == 0 {
+		return err
+	}
+	if err := s.storage.folders.each(inService, func(f *folder) error { return f.purgeEdits(retention, retained[0]) }); err != nil {
+		return err
+	}
+	covered := s.witness.covered(retained, peers, len(s.options.Peers) == 0, retention.Images)
+	if s.node.Role() != Active {
+		return nil
+	}
+	status, err := s.storage.log.Status(ctx)
+	if err != nil {
+		return err
+	}
+	ends := finalizedEnds(status.Segments)
+	if from := retention.keepFrom(covered, ends); len(ends) > 0 && ends[0] < from {
+		_, err = s.storage.log.Purge(ctx, journal.Txid(from), retention.CursorBytes)
+	}
+	return err
+}
+
+func (s *Service) rollAnywhere(ctx context.Context, peers []peer) error {
+	if s.node.Role() == Active {
+		return s.roll(ctx)
+	}
+	for _, p := range peers {
+		if p.Role == Active {
+			ctx, cancel := context.WithTimeout(ctx, askTimeout)
+			defer cancel()
+			return ask(ctx, http.MethodPost, p.Address, "roll=1", s.options.rollToken(), &struct{}{})
+		}
+	}
+	return nil
+}
+
+func (s *Service) roll(ctx context.Context) error {
+	if s.node.Role() != Active {
+		return errors.New("this NameNode is not the active")
+	}
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	defer cancel()
+	_, err := s.node.Roll(ctx)
+	return err
+}
+
+// rollAt rolls the log, on the active, if the open segment has that many records.
+func (s *Service) rollAt(records uint64) func(context.Context) error {
+	return func(ctx context.Context) error {
+		if s.node.Role() != Active {
+			return nil
+		}
+		status, err := s.storage.log.Status(ctx)
+		if err != nil {
+			return err
+		}
+		finalized := uint64(status.First) - 1
+		if ends := finalizedEnds(status.Segments); len(ends) > 0 {
+			finalized = ends[len(ends)-1]
+		}
+		if s.node.View().Txid() < finalized+records {
+			return nil
+		}
+		return s.roll(ctx)
+	}
+}
+
+func (s *Service) measureSpace(context.Context) error {
+	roomy := false
+	err := s.storage.folders.each(holdsImages, func(f *folder) error {
+		space, err := f.disk.Space(f.root)
+		roomy = roomy || err == nil && space.Free >= s.options.ReservedBytes
+		return err
+	})
+	if wasLow := s.lowOnSpace.Swap(!roomy); !roomy && !wasLow {
+		s.options.Log.Warn("every name folder is nearly full", "folders", s.options.NameDirs, "reservedBytes", s.options.ReservedBytes)
+	}
+	return err
+}
+
+func (s *Service) copyEdits(ctx context.Context) error {
+	txid := journal.Txid(s.node.View().Txid())
+	status := sync.OnceValues(func() (journal.Status, error) { return s.storage.log.Status(ctx) })
+	return s.storage.folders.each(holdsEdits, func(f *folder) (err error) {
+		c := s.editCopies[f]
+		if c == nil {
+			images, err := s.storage.images()
+			if err != nil || len(images) == 0 {
+				return nil // The check reports that.
+			}
+			if c, err = resumeCopy(f.shelf, journal.Txid(images[0]+1)); err != nil {
+				return err
+			}
+			s.editCopies[f] = c
+		}
+		if c.next > txid && len(c.frame) == 0 {
+			return nil
+		}
+		now, err := status()
+		if err != nil {
+			return errors.Join(errJournal, err)
+		}
+		if err = c.catchUp(ctx, s.storage.log, now); err != nil && !errors.Is(err, errJournal) {
+			c.close()
+			delete(s.editCopies, f)
+		}
+		return err
+	})
+}
