@@ -1,0 +1,81 @@
+package namespace
+
+import (
+	"github.com/tuskfs/tuskfs/namespace/edit"
+	"github.com/tuskfs/tuskfs/namespace/internal/packed"
+)
+
+// A folder's body is:
+//
+//	children | touched | moved | quota | the usage below it
+type folder struct {
+	inode
+	children int
+	touched  uint64 // The last txid that may have changed who can delete it or anything below.
+	moved    uint64 // The last txid that renamed it.
+	quota    string // Packed. Empty if it has none.
+	below    usage
+}
+
+func (n *inode) folder() folder {
+	r := packed.Read(n.body)
+	f := folder{inode: *n, children: int(r.Uint()), touched: r.Uint(), moved: r.Uint(), quota: r.Text()}
+	f.below.read(&r)
+	return f
+}
+
+func (t *Tree) putFolder(f *folder) {
+	f.isFolder = true
+	w := f.appendHead(make(packed.Writer, 0, usualRecord))
+	w = w.Uint(uint64(f.children)).Uint(f.touched).Uint(f.moved).Text(f.quota)
+	t.v.inodes.Set(t.owner, uint64(f.id), f.below.appendTo(w))
+}
+
+// usage is what the folder counts for in its parent.
+func (f *folder) usage() usage {
+	u := f.below
+	u.folders++
+	return u.under(f.policy)
+}
+
+func (n *inode) usage() usage {
+	if n.isFolder {
+		f := n.folder()
+		return f.usage()
+	}
+	f := n.file()
+	return f.usage()
+}
+
+func (n *inode) hasChildren() bool { return n.isFolder && n.folder().children > 0 }
+
+// propagate accounts for a change in one of a folder's children, in the folder and all its ancestors. If the
+// number of children changes, so does the folder's time.
+func (t *Tree) propagate(id edit.InodeID, delta usage, children int) {
+	for id != 0 {
+		n, _ := t.v.inode(id)
+		f := n.folder()
+		if children != 0 {
+			f.children += children
+			f.modified = max(f.modified, t.now)
+		}
+		f.below.add(&delta, 1)
+		f.touched = t.txid
+		t.putFolder(&f)
+		id, delta, children = f.parent, delta.under(f.policy), 0
+	}
+}
+
+// link enters a stored inode in its parent.
+func (t *Tree) link(n *inode, u usage) {
+	t.putEntry(n)
+	t.propagate(n.parent, u, 1)
+}
+
+// unlink takes an inode, whose name must be known, out of its parent. It returns the inode's usage.
+func (t *Tree) unlink(n *inode) usage {
+	u := n.usage()
+	t.remove(entryTable, keyOf(n.parent).text(n.name))
+	t.propagate(n.parent, usage{}.minus(u), -1)
+	return u
+}

@@ -1,0 +1,171 @@
+package packed
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+)
+
+// A leaf is a run of entries in key order. Each key is coded against the one before it, because neighbouring
+// names share long beginnings and endings:
+//
+//	bytes shared at the start | bytes shared at the end | the middle | the value
+const (
+	splitAbove = 320 // Bytes in a leaf. Every lookup scans one, and every update copies one.
+	mergeBelow = splitAbove / 4
+	usualKey   = 128 // Keys up to this length are decoded on the stack.
+)
+
+// nextKey reads an entry's key, and builds it in place of the previous one.
+func nextKey(r *Reader, key []byte) []byte {
+	head, tail, middle := r.Uint(), r.Uint(), r.Text()
+	old := uint64(len(key))
+	if head > old || tail > old-head {
+		r.at = len(r.record) + 1
+		return key
+	}
+	if length := head + uint64(len(middle)) + tail; length != old {
+		if length > old {
+			key = append(key, make([]byte, length-old)...)
+		}
+		copy(key[length-tail:], key[old-tail:old])
+		key = key[:length]
+	}
+	copy(key[head:], middle)
+	return key
+}
+
+// appendKey codes key against the one before it.
+func appendKey(w Writer, previous, key []byte) Writer {
+	head := sharedStart(previous, key)
+	tail, most := 0, min(len(previous), len(key))-head
+	for tail < most && previous[len(previous)-1-tail] == key[len(key)-1-tail] {
+		tail++
+	}
+	return w.Uint(uint64(head)).Uint(uint64(tail)).Bytes(key[head : len(key)-tail])
+}
+
+func sharedStart(a, b []byte) (n int) {
+	for n < len(a) && n < len(b) && a[n] == b[n] {
+		n++
+	}
+	return n
+}
+
+// between returns the shortest key above low and not above high.
+func between(low, high []byte) string { return string(high[:sharedStart(low, high)+1]) }
+
+func find(leaf string, want []byte) (string, bool) {
+	key := make([]byte, 0, usualKey)
+	for r := Read(leaf); r.More(); {
+		key = nextKey(&r, key)
+		value := r.Text()
+		if order := bytes.Compare(key, want); order == 0 {
+			return value, true
+		} else if order > 0 {
+			break
+		}
+	}
+	return "", false
+}
+
+// change is one update of a Sorted.
+type change struct {
+	key, value []byte
+	remove     bool
+}
+
+// splice returns the leaf with the change made, and the offset of the changed entry if it is now the last.
+func splice(leaf string, c change) (changed string, lastAt int) {
+	previous, key := make([]byte, 0, usualKey), make([]byte, 0, usualKey)
+	r, cut, follows := Read(leaf), 0, false
+	for r.More() && !follows {
+		key = nextKey(&r, key)
+		order := bytes.Compare(key, c.key)
+		if follows = order > 0; !follows {
+			r.Text()
+		}
+		if order < 0 {
+			previous, cut = append(previous[:0], key...), r.at
+		}
+	}
+	w := make(Writer, 0, 2*usualKey)
+	if !c.remove {
+		w = appendKey(w, previous, c.key).Bytes(c.value)
+		previous = c.key
+	}
+	if follows {
+		w = appendKey(w, previous, key)
+	} else {
+		lastAt = cut
+	}
+	return leaf[:cut] + string(w) + r.Rest(), lastAt
+}
+
+// split cuts a leaf before its first entry at or past the offset, or else before its last. It fails on a single entry.
+func split(leaf string, offset int) (left, bound, right string, ok bool) {
+	previous, key := make([]byte, 0, usualKey), make([]byte, 0, usualKey)
+	for r := Read(leaf); r.More(); {
+		start := r.at
+		previous = append(previous[:0], key...)
+		key = nextKey(&r, key)
+		fromValue := r.Rest()
+		if r.Text(); start > 0 && (start >= offset || !r.More()) {
+			// The left half is copied so as not to pin the whole.
+			return strings.Clone(leaf[:start]), between(previous, key), string(appendKey(nil, nil, key)) + fromValue, true
+		}
+	}
+	return "", "", "", false
+}
+
+// join returns one leaf with the entries of two neighbours.
+func join(left, right string) string {
+	var last []byte
+	for r := Read(left); r.More(); r.Text() {
+		last = nextKey(&r, last)
+	}
+	r := Read(right)
+	first := nextKey(&r, nil)
+	return left + string(appendKey(nil, last, first)) + r.Rest()
+}
+
+// Run is a checked sequence of leaves, from which a Sorted can be built.
+type Run struct {
+	leaves []string
+	bounds []string
+	last   []byte
+}
+
+// Add appends a leaf from Sorted.Leaves. It refuses one that is malformed or out of order.
+func (run *Run) Add(leaf string) bool {
+	var bound string
+	key := make([]byte, 0, usualKey)
+	r := Read(leaf)
+	for first := true; first || r.More(); first = false {
+		key = nextKey(&r, key)
+		if r.Text(); r.Overrun() || bytes.Compare(key, run.last) <= 0 {
+			return false
+		}
+		if first && len(run.leaves) == 0 {
+			bound = string(key) // Another run may come to stand before this one.
+		} else if first {
+			bound = between(run.last, key)
+		}
+		run.last = append(run.last[:0], key...)
+	}
+	run.leaves, run.bounds = append(run.leaves, leaf), append(run.bounds, bound)
+	return true
+}
+
+// Extend appends another run. It refuses one that is out of order.
+func (run *Run) Extend(next *Run) bool {
+	if len(next.leaves) == 0 {
+		return true
+	}
+	if next.bounds[0] <= string(run.last) {
+		return false
+	}
+	run.leaves, run.bounds = append(run.leaves, next.leaves...), append(run.bounds, next.bounds...)
+	run.last = slices.Clone(next.last)
+	return true
+}

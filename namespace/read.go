@@ -1,0 +1,205 @@
+package namespace
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/tuskfs/tuskfs/namespace/edit"
+)
+
+// Status describes a file or folder.
+type Status struct {
+	ID           edit.InodeID
+	Name         string // Set in listings of a folder and in walks.
+	Folder       bool
+	Owner, Group string
+	Mode         edit.Mode
+	HasACL       bool
+	Modified     int64
+	Accessed     int64
+	Policy       edit.PolicyID // Its own, or else the nearest ancestor's.
+	Children     int
+	Length       int64
+	Replication  uint16
+	BlockSize    int64
+	Blocks       int
+	Open         bool
+}
+
+func (v *View) status(n *inode, inherited edit.PolicyID) Status {
+	s := Status{
+		ID: n.id, Folder: n.isFolder, Owner: v.name(n.owner), Group: v.name(n.group), Mode: n.mode, HasACL: n.acl != "",
+		Modified: n.modified, Accessed: n.accessed, Policy: n.policy, Open: n.isOpen,
+	}
+	if s.Policy == 0 {
+		s.Policy = inherited
+	}
+	if n.isFolder {
+		s.Children = n.folder().children
+	} else {
+		f := n.file()
+		s.Length, s.Replication, s.BlockSize, s.Blocks = f.length(), f.replication, f.blockSize, f.blocks
+	}
+	return s
+}
+
+func (v *View) statusAt(p *place) Status { return v.status(p.deepest(), policyAt(p.chain)) }
+
+// Stat gives a NotFound error for a missing path.
+func (v *View) Stat(c *Caller, path string) (Status, error) { return v.stat(c, path, false) }
+
+// StatReadable is Stat for a caller who wants a file's blocks: it also needs the right to read the file.
+func (v *View) StatReadable(c *Caller, path string) (Status, error) { return v.stat(c, path, true) }
+
+func (v *View) stat(c *Caller, path string, reading bool) (Status, error) {
+	p, err := v.existing(c, path, toRead, 0)
+	switch {
+	case p.path == reservedPath:
+		return Status{Folder: true, Mode: edit.Sticky | 0o770}, nil
+	case errors.Is(err, Denied) && v.IsSuperuser(c):
+		// A path through a file. Hadoop tells only the superuser that it does not exist.
+		return Status{}, refuse(NotFound, path, "File does not exist: %s", path)
+	case err == nil && reading && !p.deepest().isFolder:
+		err = v.requireReading(c, &p)
+	}
+	if err != nil {
+		return Status{}, err
+	}
+	return v.statusAt(&p), nil
+}
+
+// File is StatReadable for a path that must be a file.
+func (v *View) File(c *Caller, path string) (Status, error) {
+	p, _, err := v.existingFile(c, path, toRead, 0)
+	if err == nil {
+		err = v.requireReading(c, &p)
+	}
+	if err != nil {
+		return Status{}, err
+	}
+	return v.statusAt(&p), nil
+}
+
+func (v *View) requireReading(c *Caller, p *place) error {
+	if n := p.deepest(); n.hasXAttrs && !v.options.NoPermissions && v.IsSuperuser(c) {
+		if _, set := v.xattr(n, unreadableBySuperuser); set {
+			return refuse(Denied, p.path,
+				"Access is denied for %s since the superuser is not allowed to perform this operation.", c.User)
+		}
+	}
+	return v.require(c, p.chain, edit.Read)
+}
+
+// maxCountedAhead bounds the count of what remains of a listing, so that paging through a folder stays linear.
+const maxCountedAhead = 1000
+
+// List calls visit for the entries after the name given, and stops after one for which it returns false. It returns
+// how many then remain: exactly on the first page, and up to 1,000 on later ones. A file lists as itself, with no
+// name. The status is valid only during the call.
+func (v *View) List(c *Caller, path, after string, visit func(*Status) bool) (remaining int, err error) {
+	p, err := v.existing(c, path, toRead, 0)
+	if p.path == reservedPath {
+		v.listReserved(after, visit)
+		return 0, nil
+	}
+	if err != nil {
+		return 0, err
+	}
+	top := v.statusAt(&p)
+	if !top.Folder {
+		visit(&top)
+		return 0, nil
+	}
+	if err := v.require(c, p.chain, edit.Read|edit.Execute); err != nil {
+		return 0, err
+	}
+	from := ""
+	if after != "" {
+		from = after + "\x00"
+	}
+	var s Status
+	visited, wanted := 0, true
+	for name, e := range v.entries(top.ID, from) {
+		if !wanted {
+			if remaining++; remaining == maxCountedAhead {
+				break
+			}
+			continue
+		}
+		n, _ := v.inode(e.id)
+		s = v.status(&n, top.Policy)
+		s.Name = string(name)
+		visited++
+		if wanted = visit(&s); !wanted && after == "" {
+			return top.Children - visited, nil
+		}
+	}
+	return remaining, nil
+}
+
+func (v *View) listReserved(after string, visit func(*Status) bool) {
+	for _, path := range []string{inodesPath, rawPath} {
+		if _, name := splitPath(path); name > after {
+			visit(&Status{Name: name, Folder: true, Group: v.options.Supergroup, Mode: 0o770})
+		}
+	}
+}
+
+// Summary is what a subtree holds and may hold.
+type Summary struct {
+	Files, Folders int64
+	Length         int64
+	Space          int64 // Bytes of all replicas. A block being written counts as full.
+	ByType         [edit.StorageTypes]int64
+	Quota          edit.Quota
+}
+
+// Summary takes constant time for the superuser. For others it checks that they may list every folder below.
+func (v *View) Summary(c *Caller, path string) (Summary, error) {
+	p, err := v.existing(c, path, toRead, 0)
+	if err == nil && !v.exempt(c) {
+		err = (&subtreeCheck{v: v, caller: c}).below(p.chain, 0)
+	}
+	if err != nil {
+		return Summary{}, err
+	}
+	n := p.deepest()
+	u := n.usage().under(policyAt(p.chain))
+	s := Summary{Files: u.files, Folders: u.folders, Length: u.length, Space: u.space, ByType: u.byType, Quota: unlimited()}
+	if n.isFolder {
+		f := n.folder()
+		s.Quota = f.limits()
+	}
+	return s, nil
+}
+
+// Walk visits path and all below it, parents first and in name order, until visit returns an error.
+// It refuses a folder that the caller may not list.
+func (v *View) Walk(c *Caller, path string, visit func(path string, s *Status) error) error {
+	p, err := v.existing(c, path, toRead, 0)
+	if err != nil {
+		return err
+	}
+	return v.walk(c, p.chain, p.path, policyAt(p.chain), visit)
+}
+
+func (v *View) walk(c *Caller, chain []inode, path string, inherited edit.PolicyID, visit func(string, *Status) error) error {
+	n := &chain[len(chain)-1]
+	s := v.status(n, inherited)
+	s.Name = n.name
+	if err := visit(path, &s); err != nil || !n.isFolder {
+		return err
+	}
+	if err := v.require(c, chain, edit.Read|edit.Execute); err != nil {
+		return err
+	}
+	chain = slices.Grow(chain, 1)
+	for name, e := range v.entries(n.id, "") {
+		child, _ := v.inode(e.id)
+		child.name = string(name)
+		if err := v.walk(c, append(chain, child), joinPath(path, child.name), s.Policy, visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}

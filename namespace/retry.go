@@ -1,0 +1,99 @@
+package namespace
+
+import (
+	"encoding/binary"
+	"time"
+
+	"github.com/tuskfs/tuskfs/namespace/edit"
+	"github.com/tuskfs/tuskfs/namespace/internal/packed"
+)
+
+// Retry records are kept in generations, newest first, so that they expire without a queue or a time of their own.
+// A record lasts from 10 to 15 minutes by the edits' times, or until at least 786,432 later ones have come.
+const (
+	retryLifetime    = int64(10 * time.Minute / time.Millisecond)
+	retryGenerations = 4
+	generationSpan   = retryLifetime / 2
+	generationSize   = 1 << 18
+)
+
+type generation struct {
+	first, last int64 // The times of its records.
+	count       int
+}
+
+func callKey(call edit.CallID) key {
+	return binary.BigEndian.AppendUint32(append(make([]byte, 0, len(call.Client)+4), call.Client[:]...), uint32(call.Number))
+}
+
+// Retried returns the result of a call that has already taken effect. Ask before deciding a call.
+func (t *Tree) Retried(call edit.CallID) (Result, bool) {
+	if call == (edit.CallID{}) {
+		return Result{}, false
+	}
+	k := callKey(call)
+	for i := range retryGenerations {
+		if outcome, ok := t.v.tables[retryTable+i].Get(k); ok {
+			return t.v.result(outcome), true
+		}
+	}
+	return Result{}, false
+}
+
+// remember keeps a call's outcome, and lets old ones expire.
+func (t *Tree) remember(call edit.CallID, outcome string) {
+	generations, tables := t.v.generations[:], t.v.tables[retryTable:]
+	for i, g := range generations {
+		if g.count > 0 && t.now-g.last > retryLifetime {
+			generations[i], tables[i] = generation{}, packed.Sorted{}
+		}
+	}
+	if call == (edit.CallID{}) {
+		return
+	}
+	newest := &generations[0]
+	if newest.count == generationSize || newest.count > 0 && t.now-newest.first > generationSpan {
+		copy(generations[1:], generations)
+		copy(tables[1:], tables)
+		*newest, tables[0] = generation{}, packed.Sorted{}
+	}
+	if newest.count == 0 {
+		newest.first = t.now
+	}
+	newest.last = max(newest.last, t.now)
+	newest.count++
+	t.put(retryTable, callKey(call), []byte(outcome))
+}
+
+// outcome packs what a reply needs: the file as the edit left it, less what no reply shows. The first answer and a
+// retry's are both read from it, so they cannot differ.
+func (v *View) outcome(op edit.Op, f *file) string {
+	if !f.isOpen {
+		return ""
+	}
+	switch op := op.(type) {
+	case *edit.Create, *edit.Reopen:
+		for id := f.parent; id != 0 && f.policy == 0; {
+			above, _ := v.inode(id)
+			id, f.policy = above.parent, above.policy
+		}
+	case *edit.NewStamp:
+		f.last.Stamp = op.Stamp
+	}
+	f.parent, f.name, f.lease = 0, "", edit.Lease{}
+	return string(f.appendTo(make(packed.Writer, 0, usualRecord).Uint(uint64(f.id))))
+}
+
+func (v *View) result(outcome string) Result {
+	if outcome == "" {
+		return Result{}
+	}
+	r := packed.Read(outcome)
+	id := edit.InodeID(r.Uint())
+	n := readInode(id, r.Rest())
+	result := Result{Status: v.status(&n, 0), Open: true}
+	if last := n.file().last; last.unfinished() {
+		result.Block = new(last)
+	}
+	return result
+}

@@ -1,0 +1,70 @@
+package namespace
+
+import (
+	"github.com/tuskfs/tuskfs/namespace/edit"
+	"github.com/tuskfs/tuskfs/namespace/internal/packed"
+)
+
+// usage is what a subtree holds. Every folder keeps its own, so counting never walks.
+//
+// The use of each storage type depends on the policy, which may come from any ancestor. So bytes stay loose until,
+// on their way up, they meet a policy. Changing a policy, or moving a tree under another, then needs no walk either.
+type usage struct {
+	files, folders int64
+	length         int64
+	space          int64 // Of all replicas, with a block being written counted as full.
+	looseFirst     int64 // The part of space that has met no policy, for first replicas
+	looseOthers    int64 // and for the others.
+	byType         [edit.StorageTypes]int64
+}
+
+func (u *usage) names() int64 { return u.files + u.folders }
+
+func (u *usage) add(other *usage, sign int64) {
+	u.files += sign * other.files
+	u.folders += sign * other.folders
+	u.length += sign * other.length
+	u.space += sign * other.space
+	u.looseFirst += sign * other.looseFirst
+	u.looseOthers += sign * other.looseOthers
+	for i := range u.byType {
+		u.byType[i] += sign * other.byType[i]
+	}
+}
+
+func (u usage) minus(other usage) usage {
+	u.add(&other, -1)
+	return u
+}
+
+// under gives the loose bytes to a policy's storage types.
+func (u usage) under(id edit.PolicyID) usage {
+	if id == 0 {
+		return u
+	}
+	types := policyByID(id).Types
+	u.byType[types[0]] += u.looseFirst
+	u.byType[types[len(types)-1]] += u.looseOthers
+	u.looseFirst, u.looseOthers = 0, 0
+	u.byType[edit.RAMDisk] = 0 // Hadoop counts no memory.
+	return u
+}
+
+// appendTo writes the last field of a record: the storage types are left out while none is used.
+func (u *usage) appendTo(w packed.Writer) packed.Writer {
+	w = w.Int(u.files).Int(u.folders).Int(u.length).Int(u.space).Int(u.looseFirst).Int(u.looseOthers)
+	if u.byType != [edit.StorageTypes]int64{} {
+		for _, bytes := range u.byType {
+			w = w.Int(bytes)
+		}
+	}
+	return w
+}
+
+func (u *usage) read(r *packed.Reader) {
+	u.files, u.folders, u.length, u.space = r.Int(), r.Int(), r.Int(), r.Int()
+	u.looseFirst, u.looseOthers = r.Int(), r.Int()
+	for i := 0; i < len(u.byType) && r.More(); i++ {
+		u.byType[i] = r.Int()
+	}
+}
