@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tuskfs/tuskfs/tools/admin"
 	"github.com/tuskfs/tuskfs/tools/cli"
 	"github.com/tuskfs/tuskfs/tools/dfs"
 )
@@ -24,5 +25,6 @@ func main() {
 func commands() []*cobra.Command {
 	return slices.Concat(
 		dfs.Commands(),
+		admin.Commands(),
 	)
 }

@@ -2,6 +2,8 @@ package client
 
 import (
 	"context"
+	"fmt"
+	"io/fs"
 
 	"github.com/tuskfs/tuskfs/transfer/wire"
 )
@@ -18,4 +20,16 @@ func (c *Client) TypeQuotas(ctx context.Context, name string) (map[string]TypeQu
 		quotas[info.GetType().String()] = TypeQuota{Quota: int64(info.GetQuota()), Used: int64(info.GetConsumed())}
 	}
 	return quotas, err
+}
+
+// SetTypeQuota limits the bytes of a folder's replicas on one type of storage, such as "SSD". NoQuota lifts the limit.
+func (c *Client) SetTypeQuota(ctx context.Context, name, storageType string, space int64) error {
+	medium, known := wire.StorageType_value[storageType]
+	if !known || space < NoQuota {
+		return pathError("setQuota", name, fmt.Errorf("%w: a quota of %d bytes on storage type %q", fs.ErrInvalid, space, storageType))
+	}
+	request := wire.SetQuotaRequest_builder{
+		Path: clean(name), NamespaceQuota: new(uint64(KeepQuota)), StoragespaceQuota: new(uint64(space)), StorageType: new(wire.StorageType(medium)),
+	}.Build()
+	return c.call(ctx, "setQuota", name, request, &wire.SetQuotaResponse{})
 }
