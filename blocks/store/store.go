@@ -137,7 +137,7 @@ func (s *Store) VisibleLength(block edit.Block) (int64, error) {
 func (s *Store) Delete(order event.Replica) error {
 	r, err := s.lock(order.ID)
 	if err != nil {
-		return nil //nolint:nilerr // It is gone already.
+		return nil // It is gone already.
 	}
 	defer r.change.Unlock()
 	s.mu.Lock()

@@ -1,7 +1,7 @@
 package datanode
 
 import (
-	"crypto/md5" //nolint:gosec // Hadoop's file checksum is defined on MD5.
+	"crypto/md5" // Hadoop's file checksum is defined on MD5.
 	"encoding/binary"
 	"errors"
 
@@ -32,7 +32,7 @@ func blockChecksum(replicas *store.Store, request *wire.OpBlockChecksum) (*wire.
 	if options.GetBlockChecksumType() == wire.BlockChecksumType_COMPOSITE_CRC {
 		sum, err = compositeCRC(replica, length)
 	} else {
-		digest := md5.New() //nolint:gosec // As above.
+		digest := md5.New()
 		err = eachCRC(replica, length, func(sums []byte) { digest.Write(sums) })
 		sum = digest.Sum(nil)
 	}

@@ -46,7 +46,7 @@ func (l listeners) close() (err error) {
 }
 
 func (l listeners) advertise(node edit.NodeID, o Options) (event.Address, error) {
-	bound := func(listener net.Listener) *net.TCPAddr { return listener.Addr().(*net.TCPAddr) } //nolint:forcetypeassert // It listens on TCP.
+	bound := func(listener net.Listener) *net.TCPAddr { return listener.Addr().(*net.TCPAddr) }
 	ip := o.Advertise.IP
 	if ip == "" {
 		listening := bound(l.data).IP
@@ -72,7 +72,7 @@ func outwardIP(servers []string) (net.IP, error) {
 	for _, server := range servers {
 		conn, err := new(net.Dialer).DialContext(context.Background(), "udp", server)
 		if err == nil {
-			return conn.LocalAddr().(*net.UDPAddr).IP, conn.Close() //nolint:forcetypeassert // It dialed UDP.
+			return conn.LocalAddr().(*net.UDPAddr).IP, conn.Close()
 		}
 		failures = errors.Join(failures, err)
 	}
