@@ -25,7 +25,7 @@ func (c *Client) callOnce(ctx context.Context, timeout time.Duration, address, p
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("%s did not answer within %v", address, timeout))
 	defer cancel()
 	server := ipc.NewClient(address, protocol, c.identity)
-	defer server.Close() //nolint:errcheck // It cannot fail.
+	defer server.Close()
 	return publicError(server.Call(ctx, method, request, response))
 }
 

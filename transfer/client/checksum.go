@@ -2,11 +2,10 @@ package client
 
 import (
 	"context"
-	"crypto/md5" //nolint:gosec // Hadoop defines a file's checksum with MD5. It guards against accidents only.
+	"crypto/md5"
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"math"
 
 	"github.com/tuskfs/tuskfs/blocks/checksum"
 	"github.com/tuskfs/tuskfs/transfer/packet"
@@ -63,13 +62,13 @@ func md5OfBlocks(sums []*wire.OpBlockChecksumResponse) FileChecksum {
 	if len(sums) > 1 {
 		perBlock = sums[0].GetCrcPerBlock()
 	}
-	digest := md5.Sum(all) //nolint:gosec // As above.
+	digest := md5.Sum(all)
 	head := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint32(nil, chunk), perBlock)
 	return FileChecksum{Algorithm: fmt.Sprintf("MD5-of-%dMD5-of-%d%s", perBlock, chunk, kind), Bytes: append(head, digest[:]...)}
 }
 
 func (c *Client) blockChecksums(ctx context.Context, name string, kind wire.BlockChecksumType) ([]*wire.LocatedBlock, []*wire.OpBlockChecksumResponse, error) {
-	located, err := c.locate(ctx, name, 0, math.MaxInt64)
+	located, err := c.locateAll(ctx, name)
 	if err != nil {
 		return nil, nil, err
 	}

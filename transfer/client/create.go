@@ -49,7 +49,7 @@ func (c *Client) Create(ctx context.Context, name string, options CreateOptions)
 	if err != nil {
 		return nil, pathError("create", name, err)
 	}
-	flags := wire.CreateFlag_CREATE
+	flags := wire.CreateFlag_CREATE | wire.CreateFlag_SHOULD_REPLICATE // Even in an erasure-coded folder of Apache's.
 	if options.Overwrite {
 		flags |= wire.CreateFlag_OVERWRITE
 	}

@@ -12,11 +12,30 @@ import (
 	"github.com/tuskfs/tuskfs/transfer/wire"
 )
 
-// visibleBlocks locates all of a file's blocks at once, so that a reader never mixes two files that had one name.
-// An open last block gets the length that its DataNodes have acknowledged.
+// locateAll takes all of a file's blocks at once, so that a reader never mixes two files that had one name.
+func (c *Client) locateAll(ctx context.Context, name string) (*wire.LocatedBlocks, error) {
+	located, err := c.locate(ctx, name, 0, math.MaxInt64)
+	if err == nil {
+		err = pathError("open", name, checkPlain(located))
+	}
+	return located, err
+}
+
+// checkPlain refuses Apache's files whose blocks do not simply hold their bytes.
+func checkPlain(file interface {
+	HasFileEncryptionInfo() bool
+	HasEcPolicy() bool
+}) error {
+	if file.HasFileEncryptionInfo() || file.HasEcPolicy() {
+		return fmt.Errorf("%w: the file is encrypted or erasure-coded", errors.ErrUnsupported)
+	}
+	return nil
+}
+
+// visibleBlocks gives an open last block the length that its DataNodes have acknowledged.
 func (c *Client) visibleBlocks(ctx context.Context, name string) ([]*wire.LocatedBlock, error) {
 	for attempt := 0; ; attempt++ {
-		located, err := c.locate(ctx, name, 0, math.MaxInt64)
+		located, err := c.locateAll(ctx, name)
 		last := located.GetLastBlock()
 		if err != nil || last == nil || located.GetIsLastBlockComplete() {
 			return located.GetBlocks(), err

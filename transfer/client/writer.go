@@ -48,7 +48,7 @@ func (c *Client) newWriter(ctx context.Context, name string, status *wire.HdfsFi
 	w := &Writer{file: f, offset: int64(f.reopened.GetB().GetNumBytes())}
 	w.enqueued = w.offset
 	f.ctx, w.cancel = c.within(ctx)
-	if err := shape.checkBlockSize(f.blockSize); err != nil {
+	if err := cmp.Or(checkPlain(status), shape.checkBlockSize(f.blockSize)); err != nil {
 		err = errors.Join(err, f.complete())
 		w.cancel(err)
 		return nil, pathError("open", name, err)

@@ -2191,6 +2191,8 @@ type LocatedBlocks struct {
 	xxx_hidden_UnderConstruction   bool                   `protobuf:"varint,3,req,name=under_construction,json=underConstruction"`
 	xxx_hidden_LastBlock           *LocatedBlock          `protobuf:"bytes,4,opt,name=last_block,json=lastBlock"`
 	xxx_hidden_IsLastBlockComplete bool                   `protobuf:"varint,5,req,name=is_last_block_complete,json=isLastBlockComplete"`
+	xxx_hidden_FileEncryptionInfo  []byte                 `protobuf:"bytes,6,opt,name=file_encryption_info,json=fileEncryptionInfo"`
+	xxx_hidden_EcPolicy            []byte                 `protobuf:"bytes,7,opt,name=ec_policy,json=ecPolicy"`
 	XXX_raceDetectHookData         protoimpl.RaceDetectHookData
 	XXX_presence                   [1]uint32
 	unknownFields                  protoimpl.UnknownFields
@@ -2259,9 +2261,23 @@ func (x *LocatedBlocks) GetIsLastBlockComplete() bool {
 	return false
 }
 
+func (x *LocatedBlocks) GetFileEncryptionInfo() []byte {
+	if x != nil {
+		return x.xxx_hidden_FileEncryptionInfo
+	}
+	return nil
+}
+
+func (x *LocatedBlocks) GetEcPolicy() []byte {
+	if x != nil {
+		return x.xxx_hidden_EcPolicy
+	}
+	return nil
+}
+
 func (x *LocatedBlocks) SetFileLength(v uint64) {
 	x.xxx_hidden_FileLength = v
-	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 0, 5)
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 0, 7)
 }
 
 func (x *LocatedBlocks) SetBlocks(v []*LocatedBlock) {
@@ -2270,7 +2286,7 @@ func (x *LocatedBlocks) SetBlocks(v []*LocatedBlock) {
 
 func (x *LocatedBlocks) SetUnderConstruction(v bool) {
 	x.xxx_hidden_UnderConstruction = v
-	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 2, 5)
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 2, 7)
 }
 
 func (x *LocatedBlocks) SetLastBlock(v *LocatedBlock) {
@@ -2279,7 +2295,23 @@ func (x *LocatedBlocks) SetLastBlock(v *LocatedBlock) {
 
 func (x *LocatedBlocks) SetIsLastBlockComplete(v bool) {
 	x.xxx_hidden_IsLastBlockComplete = v
-	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 4, 5)
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 4, 7)
+}
+
+func (x *LocatedBlocks) SetFileEncryptionInfo(v []byte) {
+	if v == nil {
+		v = []byte{}
+	}
+	x.xxx_hidden_FileEncryptionInfo = v
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 5, 7)
+}
+
+func (x *LocatedBlocks) SetEcPolicy(v []byte) {
+	if v == nil {
+		v = []byte{}
+	}
+	x.xxx_hidden_EcPolicy = v
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 6, 7)
 }
 
 func (x *LocatedBlocks) HasFileLength() bool {
@@ -2310,6 +2342,20 @@ func (x *LocatedBlocks) HasIsLastBlockComplete() bool {
 	return protoimpl.X.Present(&(x.XXX_presence[0]), 4)
 }
 
+func (x *LocatedBlocks) HasFileEncryptionInfo() bool {
+	if x == nil {
+		return false
+	}
+	return protoimpl.X.Present(&(x.XXX_presence[0]), 5)
+}
+
+func (x *LocatedBlocks) HasEcPolicy() bool {
+	if x == nil {
+		return false
+	}
+	return protoimpl.X.Present(&(x.XXX_presence[0]), 6)
+}
+
 func (x *LocatedBlocks) ClearFileLength() {
 	protoimpl.X.ClearPresent(&(x.XXX_presence[0]), 0)
 	x.xxx_hidden_FileLength = 0
@@ -2329,6 +2375,16 @@ func (x *LocatedBlocks) ClearIsLastBlockComplete() {
 	x.xxx_hidden_IsLastBlockComplete = false
 }
 
+func (x *LocatedBlocks) ClearFileEncryptionInfo() {
+	protoimpl.X.ClearPresent(&(x.XXX_presence[0]), 5)
+	x.xxx_hidden_FileEncryptionInfo = nil
+}
+
+func (x *LocatedBlocks) ClearEcPolicy() {
+	protoimpl.X.ClearPresent(&(x.XXX_presence[0]), 6)
+	x.xxx_hidden_EcPolicy = nil
+}
+
 type LocatedBlocks_builder struct {
 	_ [0]func() // Prevents comparability and use of unkeyed literals for the builder.
 
@@ -2337,6 +2393,9 @@ type LocatedBlocks_builder struct {
 	UnderConstruction   *bool
 	LastBlock           *LocatedBlock
 	IsLastBlockComplete *bool
+	// Only Apache sends these. The client looks for them, so as to refuse the file.
+	FileEncryptionInfo []byte
+	EcPolicy           []byte
 }
 
 func (b0 LocatedBlocks_builder) Build() *LocatedBlocks {
@@ -2344,45 +2403,55 @@ func (b0 LocatedBlocks_builder) Build() *LocatedBlocks {
 	b, x := &b0, m0
 	_, _ = b, x
 	if b.FileLength != nil {
-		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 0, 5)
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 0, 7)
 		x.xxx_hidden_FileLength = *b.FileLength
 	}
 	x.xxx_hidden_Blocks = &b.Blocks
 	if b.UnderConstruction != nil {
-		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 2, 5)
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 2, 7)
 		x.xxx_hidden_UnderConstruction = *b.UnderConstruction
 	}
 	x.xxx_hidden_LastBlock = b.LastBlock
 	if b.IsLastBlockComplete != nil {
-		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 4, 5)
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 4, 7)
 		x.xxx_hidden_IsLastBlockComplete = *b.IsLastBlockComplete
+	}
+	if b.FileEncryptionInfo != nil {
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 5, 7)
+		x.xxx_hidden_FileEncryptionInfo = b.FileEncryptionInfo
+	}
+	if b.EcPolicy != nil {
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 6, 7)
+		x.xxx_hidden_EcPolicy = b.EcPolicy
 	}
 	return m0
 }
 
 type HdfsFileStatus struct {
-	state                       protoimpl.MessageState `protogen:"opaque.v1"`
-	xxx_hidden_FileType         FileType               `protobuf:"varint,1,req,name=file_type,json=fileType,enum=tuskfs.model.FileType"`
-	xxx_hidden_Path             []byte                 `protobuf:"bytes,2,req,name=path"`
-	xxx_hidden_Length           uint64                 `protobuf:"varint,3,req,name=length"`
-	xxx_hidden_Permission       *FsPermission          `protobuf:"bytes,4,req,name=permission"`
-	xxx_hidden_Owner            *string                `protobuf:"bytes,5,req,name=owner"`
-	xxx_hidden_Group            *string                `protobuf:"bytes,6,req,name=group"`
-	xxx_hidden_ModificationTime uint64                 `protobuf:"varint,7,req,name=modification_time,json=modificationTime"`
-	xxx_hidden_AccessTime       uint64                 `protobuf:"varint,8,req,name=access_time,json=accessTime"`
-	xxx_hidden_Symlink          []byte                 `protobuf:"bytes,9,opt,name=symlink"`
-	xxx_hidden_BlockReplication uint32                 `protobuf:"varint,10,opt,name=block_replication,json=blockReplication"`
-	xxx_hidden_Blocksize        uint64                 `protobuf:"varint,11,opt,name=blocksize"`
-	xxx_hidden_Locations        *LocatedBlocks         `protobuf:"bytes,12,opt,name=locations"`
-	xxx_hidden_FileId           uint64                 `protobuf:"varint,13,opt,name=file_id,json=fileId"`
-	xxx_hidden_ChildrenNum      int32                  `protobuf:"varint,14,opt,name=children_num,json=childrenNum,def=-1"`
-	xxx_hidden_StoragePolicy    uint32                 `protobuf:"varint,16,opt,name=storage_policy,json=storagePolicy"`
-	xxx_hidden_Flags            uint32                 `protobuf:"varint,18,opt,name=flags"`
-	xxx_hidden_Namespace        *string                `protobuf:"bytes,19,opt,name=namespace"`
-	XXX_raceDetectHookData      protoimpl.RaceDetectHookData
-	XXX_presence                [1]uint32
-	unknownFields               protoimpl.UnknownFields
-	sizeCache                   protoimpl.SizeCache
+	state                         protoimpl.MessageState `protogen:"opaque.v1"`
+	xxx_hidden_FileType           FileType               `protobuf:"varint,1,req,name=file_type,json=fileType,enum=tuskfs.model.FileType"`
+	xxx_hidden_Path               []byte                 `protobuf:"bytes,2,req,name=path"`
+	xxx_hidden_Length             uint64                 `protobuf:"varint,3,req,name=length"`
+	xxx_hidden_Permission         *FsPermission          `protobuf:"bytes,4,req,name=permission"`
+	xxx_hidden_Owner              *string                `protobuf:"bytes,5,req,name=owner"`
+	xxx_hidden_Group              *string                `protobuf:"bytes,6,req,name=group"`
+	xxx_hidden_ModificationTime   uint64                 `protobuf:"varint,7,req,name=modification_time,json=modificationTime"`
+	xxx_hidden_AccessTime         uint64                 `protobuf:"varint,8,req,name=access_time,json=accessTime"`
+	xxx_hidden_Symlink            []byte                 `protobuf:"bytes,9,opt,name=symlink"`
+	xxx_hidden_BlockReplication   uint32                 `protobuf:"varint,10,opt,name=block_replication,json=blockReplication"`
+	xxx_hidden_Blocksize          uint64                 `protobuf:"varint,11,opt,name=blocksize"`
+	xxx_hidden_Locations          *LocatedBlocks         `protobuf:"bytes,12,opt,name=locations"`
+	xxx_hidden_FileId             uint64                 `protobuf:"varint,13,opt,name=file_id,json=fileId"`
+	xxx_hidden_ChildrenNum        int32                  `protobuf:"varint,14,opt,name=children_num,json=childrenNum,def=-1"`
+	xxx_hidden_FileEncryptionInfo []byte                 `protobuf:"bytes,15,opt,name=file_encryption_info,json=fileEncryptionInfo"`
+	xxx_hidden_StoragePolicy      uint32                 `protobuf:"varint,16,opt,name=storage_policy,json=storagePolicy"`
+	xxx_hidden_EcPolicy           []byte                 `protobuf:"bytes,17,opt,name=ec_policy,json=ecPolicy"`
+	xxx_hidden_Flags              uint32                 `protobuf:"varint,18,opt,name=flags"`
+	xxx_hidden_Namespace          *string                `protobuf:"bytes,19,opt,name=namespace"`
+	XXX_raceDetectHookData        protoimpl.RaceDetectHookData
+	XXX_presence                  [1]uint32
+	unknownFields                 protoimpl.UnknownFields
+	sizeCache                     protoimpl.SizeCache
 }
 
 // Default values for HdfsFileStatus fields.
@@ -2523,11 +2592,25 @@ func (x *HdfsFileStatus) GetChildrenNum() int32 {
 	return Default_HdfsFileStatus_ChildrenNum
 }
 
+func (x *HdfsFileStatus) GetFileEncryptionInfo() []byte {
+	if x != nil {
+		return x.xxx_hidden_FileEncryptionInfo
+	}
+	return nil
+}
+
 func (x *HdfsFileStatus) GetStoragePolicy() uint32 {
 	if x != nil {
 		return x.xxx_hidden_StoragePolicy
 	}
 	return 0
+}
+
+func (x *HdfsFileStatus) GetEcPolicy() []byte {
+	if x != nil {
+		return x.xxx_hidden_EcPolicy
+	}
+	return nil
 }
 
 func (x *HdfsFileStatus) GetFlags() uint32 {
@@ -2549,7 +2632,7 @@ func (x *HdfsFileStatus) GetNamespace() string {
 
 func (x *HdfsFileStatus) SetFileType(v FileType) {
 	x.xxx_hidden_FileType = v
-	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 0, 17)
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 0, 19)
 }
 
 func (x *HdfsFileStatus) SetPath(v []byte) {
@@ -2557,12 +2640,12 @@ func (x *HdfsFileStatus) SetPath(v []byte) {
 		v = []byte{}
 	}
 	x.xxx_hidden_Path = v
-	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 1, 17)
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 1, 19)
 }
 
 func (x *HdfsFileStatus) SetLength(v uint64) {
 	x.xxx_hidden_Length = v
-	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 2, 17)
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 2, 19)
 }
 
 func (x *HdfsFileStatus) SetPermission(v *FsPermission) {
@@ -2571,22 +2654,22 @@ func (x *HdfsFileStatus) SetPermission(v *FsPermission) {
 
 func (x *HdfsFileStatus) SetOwner(v string) {
 	x.xxx_hidden_Owner = &v
-	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 4, 17)
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 4, 19)
 }
 
 func (x *HdfsFileStatus) SetGroup(v string) {
 	x.xxx_hidden_Group = &v
-	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 5, 17)
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 5, 19)
 }
 
 func (x *HdfsFileStatus) SetModificationTime(v uint64) {
 	x.xxx_hidden_ModificationTime = v
-	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 6, 17)
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 6, 19)
 }
 
 func (x *HdfsFileStatus) SetAccessTime(v uint64) {
 	x.xxx_hidden_AccessTime = v
-	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 7, 17)
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 7, 19)
 }
 
 func (x *HdfsFileStatus) SetSymlink(v []byte) {
@@ -2594,17 +2677,17 @@ func (x *HdfsFileStatus) SetSymlink(v []byte) {
 		v = []byte{}
 	}
 	x.xxx_hidden_Symlink = v
-	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 8, 17)
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 8, 19)
 }
 
 func (x *HdfsFileStatus) SetBlockReplication(v uint32) {
 	x.xxx_hidden_BlockReplication = v
-	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 9, 17)
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 9, 19)
 }
 
 func (x *HdfsFileStatus) SetBlocksize(v uint64) {
 	x.xxx_hidden_Blocksize = v
-	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 10, 17)
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 10, 19)
 }
 
 func (x *HdfsFileStatus) SetLocations(v *LocatedBlocks) {
@@ -2613,27 +2696,43 @@ func (x *HdfsFileStatus) SetLocations(v *LocatedBlocks) {
 
 func (x *HdfsFileStatus) SetFileId(v uint64) {
 	x.xxx_hidden_FileId = v
-	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 12, 17)
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 12, 19)
 }
 
 func (x *HdfsFileStatus) SetChildrenNum(v int32) {
 	x.xxx_hidden_ChildrenNum = v
-	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 13, 17)
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 13, 19)
+}
+
+func (x *HdfsFileStatus) SetFileEncryptionInfo(v []byte) {
+	if v == nil {
+		v = []byte{}
+	}
+	x.xxx_hidden_FileEncryptionInfo = v
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 14, 19)
 }
 
 func (x *HdfsFileStatus) SetStoragePolicy(v uint32) {
 	x.xxx_hidden_StoragePolicy = v
-	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 14, 17)
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 15, 19)
+}
+
+func (x *HdfsFileStatus) SetEcPolicy(v []byte) {
+	if v == nil {
+		v = []byte{}
+	}
+	x.xxx_hidden_EcPolicy = v
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 16, 19)
 }
 
 func (x *HdfsFileStatus) SetFlags(v uint32) {
 	x.xxx_hidden_Flags = v
-	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 15, 17)
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 17, 19)
 }
 
 func (x *HdfsFileStatus) SetNamespace(v string) {
 	x.xxx_hidden_Namespace = &v
-	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 16, 17)
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 18, 19)
 }
 
 func (x *HdfsFileStatus) HasFileType() bool {
@@ -2734,25 +2833,39 @@ func (x *HdfsFileStatus) HasChildrenNum() bool {
 	return protoimpl.X.Present(&(x.XXX_presence[0]), 13)
 }
 
-func (x *HdfsFileStatus) HasStoragePolicy() bool {
+func (x *HdfsFileStatus) HasFileEncryptionInfo() bool {
 	if x == nil {
 		return false
 	}
 	return protoimpl.X.Present(&(x.XXX_presence[0]), 14)
 }
 
-func (x *HdfsFileStatus) HasFlags() bool {
+func (x *HdfsFileStatus) HasStoragePolicy() bool {
 	if x == nil {
 		return false
 	}
 	return protoimpl.X.Present(&(x.XXX_presence[0]), 15)
 }
 
-func (x *HdfsFileStatus) HasNamespace() bool {
+func (x *HdfsFileStatus) HasEcPolicy() bool {
 	if x == nil {
 		return false
 	}
 	return protoimpl.X.Present(&(x.XXX_presence[0]), 16)
+}
+
+func (x *HdfsFileStatus) HasFlags() bool {
+	if x == nil {
+		return false
+	}
+	return protoimpl.X.Present(&(x.XXX_presence[0]), 17)
+}
+
+func (x *HdfsFileStatus) HasNamespace() bool {
+	if x == nil {
+		return false
+	}
+	return protoimpl.X.Present(&(x.XXX_presence[0]), 18)
 }
 
 func (x *HdfsFileStatus) ClearFileType() {
@@ -2822,41 +2935,53 @@ func (x *HdfsFileStatus) ClearChildrenNum() {
 	protoimpl.X.ClearPresent(&(x.XXX_presence[0]), 13)
 }
 
-func (x *HdfsFileStatus) ClearStoragePolicy() {
+func (x *HdfsFileStatus) ClearFileEncryptionInfo() {
 	protoimpl.X.ClearPresent(&(x.XXX_presence[0]), 14)
+	x.xxx_hidden_FileEncryptionInfo = nil
+}
+
+func (x *HdfsFileStatus) ClearStoragePolicy() {
+	protoimpl.X.ClearPresent(&(x.XXX_presence[0]), 15)
 	x.xxx_hidden_StoragePolicy = 0
 }
 
+func (x *HdfsFileStatus) ClearEcPolicy() {
+	protoimpl.X.ClearPresent(&(x.XXX_presence[0]), 16)
+	x.xxx_hidden_EcPolicy = nil
+}
+
 func (x *HdfsFileStatus) ClearFlags() {
-	protoimpl.X.ClearPresent(&(x.XXX_presence[0]), 15)
+	protoimpl.X.ClearPresent(&(x.XXX_presence[0]), 17)
 	x.xxx_hidden_Flags = 0
 }
 
 func (x *HdfsFileStatus) ClearNamespace() {
-	protoimpl.X.ClearPresent(&(x.XXX_presence[0]), 16)
+	protoimpl.X.ClearPresent(&(x.XXX_presence[0]), 18)
 	x.xxx_hidden_Namespace = nil
 }
 
 type HdfsFileStatus_builder struct {
 	_ [0]func() // Prevents comparability and use of unkeyed literals for the builder.
 
-	FileType         *FileType
-	Path             []byte
-	Length           *uint64
-	Permission       *FsPermission
-	Owner            *string
-	Group            *string
-	ModificationTime *uint64
-	AccessTime       *uint64
-	Symlink          []byte
-	BlockReplication *uint32
-	Blocksize        *uint64
-	Locations        *LocatedBlocks
-	FileId           *uint64
-	ChildrenNum      *int32
-	StoragePolicy    *uint32
-	Flags            *uint32
-	Namespace        *string
+	FileType           *FileType
+	Path               []byte
+	Length             *uint64
+	Permission         *FsPermission
+	Owner              *string
+	Group              *string
+	ModificationTime   *uint64
+	AccessTime         *uint64
+	Symlink            []byte
+	BlockReplication   *uint32
+	Blocksize          *uint64
+	Locations          *LocatedBlocks
+	FileId             *uint64
+	ChildrenNum        *int32
+	FileEncryptionInfo []byte
+	StoragePolicy      *uint32
+	EcPolicy           []byte
+	Flags              *uint32
+	Namespace          *string
 }
 
 func (b0 HdfsFileStatus_builder) Build() *HdfsFileStatus {
@@ -2864,65 +2989,73 @@ func (b0 HdfsFileStatus_builder) Build() *HdfsFileStatus {
 	b, x := &b0, m0
 	_, _ = b, x
 	if b.FileType != nil {
-		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 0, 17)
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 0, 19)
 		x.xxx_hidden_FileType = *b.FileType
 	}
 	if b.Path != nil {
-		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 1, 17)
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 1, 19)
 		x.xxx_hidden_Path = b.Path
 	}
 	if b.Length != nil {
-		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 2, 17)
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 2, 19)
 		x.xxx_hidden_Length = *b.Length
 	}
 	x.xxx_hidden_Permission = b.Permission
 	if b.Owner != nil {
-		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 4, 17)
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 4, 19)
 		x.xxx_hidden_Owner = b.Owner
 	}
 	if b.Group != nil {
-		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 5, 17)
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 5, 19)
 		x.xxx_hidden_Group = b.Group
 	}
 	if b.ModificationTime != nil {
-		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 6, 17)
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 6, 19)
 		x.xxx_hidden_ModificationTime = *b.ModificationTime
 	}
 	if b.AccessTime != nil {
-		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 7, 17)
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 7, 19)
 		x.xxx_hidden_AccessTime = *b.AccessTime
 	}
 	if b.Symlink != nil {
-		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 8, 17)
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 8, 19)
 		x.xxx_hidden_Symlink = b.Symlink
 	}
 	if b.BlockReplication != nil {
-		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 9, 17)
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 9, 19)
 		x.xxx_hidden_BlockReplication = *b.BlockReplication
 	}
 	if b.Blocksize != nil {
-		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 10, 17)
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 10, 19)
 		x.xxx_hidden_Blocksize = *b.Blocksize
 	}
 	x.xxx_hidden_Locations = b.Locations
 	if b.FileId != nil {
-		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 12, 17)
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 12, 19)
 		x.xxx_hidden_FileId = *b.FileId
 	}
 	if b.ChildrenNum != nil {
-		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 13, 17)
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 13, 19)
 		x.xxx_hidden_ChildrenNum = *b.ChildrenNum
 	}
+	if b.FileEncryptionInfo != nil {
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 14, 19)
+		x.xxx_hidden_FileEncryptionInfo = b.FileEncryptionInfo
+	}
 	if b.StoragePolicy != nil {
-		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 14, 17)
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 15, 19)
 		x.xxx_hidden_StoragePolicy = *b.StoragePolicy
 	}
+	if b.EcPolicy != nil {
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 16, 19)
+		x.xxx_hidden_EcPolicy = b.EcPolicy
+	}
 	if b.Flags != nil {
-		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 15, 17)
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 17, 19)
 		x.xxx_hidden_Flags = *b.Flags
 	}
 	if b.Namespace != nil {
-		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 16, 17)
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 18, 19)
 		x.xxx_hidden_Namespace = b.Namespace
 	}
 	return m0
@@ -4608,7 +4741,7 @@ const file_transfer_wire_model_proto_rawDesc = "" +
 	"storageIds\x12#\n" +
 	"\rblock_indices\x18\t \x01(\fR\fblockIndices\x126\n" +
 	"\fblock_tokens\x18\n" +
-	" \x03(\v2\x13.tuskfs.model.TokenR\vblockTokens\"\x83\x02\n" +
+	" \x03(\v2\x13.tuskfs.model.TokenR\vblockTokens\"\xd2\x02\n" +
 	"\rLocatedBlocks\x12\x1f\n" +
 	"\vfile_length\x18\x01 \x02(\x04R\n" +
 	"fileLength\x122\n" +
@@ -4616,7 +4749,9 @@ const file_transfer_wire_model_proto_rawDesc = "" +
 	"\x12under_construction\x18\x03 \x02(\bR\x11underConstruction\x129\n" +
 	"\n" +
 	"last_block\x18\x04 \x01(\v2\x1a.tuskfs.model.LocatedBlockR\tlastBlock\x123\n" +
-	"\x16is_last_block_complete\x18\x05 \x02(\bR\x13isLastBlockComplete\"\xe2\x04\n" +
+	"\x16is_last_block_complete\x18\x05 \x02(\bR\x13isLastBlockComplete\x120\n" +
+	"\x14file_encryption_info\x18\x06 \x01(\fR\x12fileEncryptionInfo\x12\x1b\n" +
+	"\tec_policy\x18\a \x01(\fR\becPolicy\"\xb1\x05\n" +
 	"\x0eHdfsFileStatus\x123\n" +
 	"\tfile_type\x18\x01 \x02(\x0e2\x16.tuskfs.model.FileTypeR\bfileType\x12\x12\n" +
 	"\x04path\x18\x02 \x02(\fR\x04path\x12\x16\n" +
@@ -4635,8 +4770,10 @@ const file_transfer_wire_model_proto_rawDesc = "" +
 	"\tblocksize\x18\v \x01(\x04R\tblocksize\x129\n" +
 	"\tlocations\x18\f \x01(\v2\x1b.tuskfs.model.LocatedBlocksR\tlocations\x12\x17\n" +
 	"\afile_id\x18\r \x01(\x04R\x06fileId\x12%\n" +
-	"\fchildren_num\x18\x0e \x01(\x05:\x02-1R\vchildrenNum\x12%\n" +
-	"\x0estorage_policy\x18\x10 \x01(\rR\rstoragePolicy\x12\x14\n" +
+	"\fchildren_num\x18\x0e \x01(\x05:\x02-1R\vchildrenNum\x120\n" +
+	"\x14file_encryption_info\x18\x0f \x01(\fR\x12fileEncryptionInfo\x12%\n" +
+	"\x0estorage_policy\x18\x10 \x01(\rR\rstoragePolicy\x12\x1b\n" +
+	"\tec_policy\x18\x11 \x01(\fR\becPolicy\x12\x14\n" +
 	"\x05flags\x18\x12 \x01(\rR\x05flags\x12\x1c\n" +
 	"\tnamespace\x18\x13 \x01(\tR\tnamespace\"\x86\x01\n" +
 	"\x10DirectoryListing\x12E\n" +
