@@ -1,6 +1,8 @@
 package fleet
 
 import (
+	"iter"
+
 	"github.com/tuskfs/tuskfs/blocks"
 	"github.com/tuskfs/tuskfs/namespace/edit"
 )
@@ -58,17 +60,24 @@ func count(condition bool) int {
 	return 0
 }
 
-// Missing returns up to limit finished blocks that have no good replica, with ids above after, in order.
-func (f *Fleet) Missing(after edit.BlockID, limit int) (missing []edit.BlockChange) {
-	f.mu.RLock()
-	scan := f.blocks.Needing(blocks.Lost)
-	f.mu.RUnlock()
-	scan.After = after
-	f.every(scan, func(r *blocks.Record) bool {
-		missing = append(missing, r.BlockChange)
-		return len(missing) < limit
-	})
-	return missing
+// Needing yields the blocks in a need, with ids above after, in order. No lock is held while it yields.
+func (f *Fleet) Needing(need blocks.Need, after edit.BlockID) iter.Seq[edit.BlockChange] {
+	return func(yield func(edit.BlockChange) bool) {
+		for at, more := after, true; more; {
+			var slice []edit.BlockChange
+			f.mu.RLock()
+			scan := f.blocks.Needing(need)
+			scan.After = at
+			more = scan.Next(func(r *blocks.Record) bool { slice = append(slice, r.BlockChange); return true })
+			f.mu.RUnlock()
+			for _, block := range slice {
+				if !yield(block) {
+					return
+				}
+			}
+			at = scan.After
+		}
+	}
 }
 
 // Inspection is the state of a block's replicas on live nodes.
