@@ -23,10 +23,10 @@ func (d *Directory) Authorize(realUser, user string, from netip.Addr) error {
 	allowed := slices.Contains(proxy.Users, Anyone) || slices.Contains(proxy.Groups, Anyone) || slices.Contains(proxy.Users, user) ||
 		slices.ContainsFunc(d.Groups(user), func(group string) bool { return slices.Contains(proxy.Groups, group) })
 	if !allowed {
-		return fmt.Errorf("User: %s is not allowed to impersonate %s", realUser, user) //nolint:staticcheck // Clients match this text.
+		return fmt.Errorf("User: %s is not allowed to impersonate %s", realUser, user)
 	}
 	if !slices.ContainsFunc(proxy.Networks, func(network netip.Prefix) bool { return network.Contains(from) }) {
-		return fmt.Errorf("Unauthorized connection for super-user: %s from IP %s", realUser, from) //nolint:staticcheck // Clients match this text.
+		return fmt.Errorf("Unauthorized connection for super-user: %s from IP %s", realUser, from)
 	}
 	return nil
 }

@@ -34,7 +34,7 @@ const (
 // session is the server's end of one connection.
 type session struct {
 	server *Server
-	ctx    context.Context //nolint:containedctx // It is the connection's lifetime, which calls outlive.
+	ctx    context.Context // It is the connection's lifetime, which calls outlive.
 	conn   net.Conn
 	in     *bufio.Reader
 	out    *outbox

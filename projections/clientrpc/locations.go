@@ -1,0 +1,170 @@
+package clientrpc
+
+import (
+	"cmp"
+	"math"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/tuskfs/tuskfs/namespace"
+	"github.com/tuskfs/tuskfs/namespace/edit"
+	"github.com/tuskfs/tuskfs/projections/fleet"
+	"github.com/tuskfs/tuskfs/transfer/ipc"
+	"github.com/tuskfs/tuskfs/transfer/wire"
+)
+
+// noToken is what Hadoop sends while block access tokens are off.
+var noToken = wire.Token_builder{Identifier: []byte{}, Password: []byte{}, Kind: new(""), Service: new("")}.Build()
+
+// nodeMessages describe a DataNode. They are built once a heartbeat, and shared by all replies.
+type nodeMessages struct {
+	brief, full *wire.DatanodeInfo
+	storage     string
+}
+
+func messagesOf(node *fleet.Node) *nodeMessages {
+	return fleet.Memo(node, func(node *fleet.Node) *nodeMessages {
+		info := wire.DatanodeInfo_builder{
+			Id: wire.DatanodeID_builder{
+				IpAddr: &node.IP, HostName: &node.Hostname, DatanodeUuid: new(node.ID.String()), XferPort: new(uint32(node.TransferPort)),
+				InfoPort: new(uint32(node.HTTPPort)), IpcPort: new(uint32(node.IPCPort)), InfoSecurePort: new(uint32(node.HTTPSPort)),
+			}.Build(),
+			Location: &node.Rack, AdminState: new(wire.AdminState(node.Admin)),
+		}
+		// A located block names the node, not the volume: which one holds a replica is the DataNode's business.
+		messages := &nodeMessages{brief: info.Build(), storage: "DS-" + node.ID.String()}
+		info.Capacity, info.Remaining = new(uint64(node.Capacity)), new(uint64(node.Remaining))
+		info.DfsUsed, info.BlockPoolUsed = new(uint64(node.Used)), new(uint64(node.Used))
+		info.NonDfsUsed = new(uint64(max(0, node.Capacity-node.Used-node.Remaining)))
+		info.XceiverCount, info.NumBlocks = new(uint32(node.Transfers)), new(uint32(node.Replicas))
+		info.LastUpdate, info.LastBlockReportTime = milliseconds(node.Heard), milliseconds(node.Reported)
+		info.SoftwareVersion = &node.Version
+		messages.full = info.Build()
+		return messages
+	})
+}
+
+func milliseconds(t time.Time) *uint64 { return new(uint64(max(0, t.UnixMilli()))) }
+
+// located is the one place where a block is given its DataNodes and its token.
+func (s *service) located(block edit.Block, offset int64, nodes []*fleet.Node, corrupt bool) *wire.LocatedBlock {
+	infos, storages := make([]*wire.DatanodeInfo, len(nodes)), make([]string, len(nodes))
+	media := make([]wire.StorageType, len(nodes))
+	for i, node := range nodes {
+		messages := messagesOf(node)
+		infos[i], storages[i], media[i] = messages.brief, messages.storage, wire.StorageType_DISK
+	}
+	return wire.LocatedBlock_builder{
+		B: wire.ExtendedBlock_builder{
+			PoolId: &s.pool, BlockId: new(uint64(block.ID)), GenerationStamp: new(uint64(block.Stamp)), NumBytes: new(uint64(block.Length)),
+		}.Build(),
+		Offset: new(uint64(offset)), Locs: infos, Corrupt: &corrupt, BlockToken: noToken,
+		IsCached: make([]bool, len(nodes)), StorageTypes: media, StorageIds: storages,
+	}.Build()
+}
+
+func (s *service) nodesOf(ids []edit.NodeID) []*fleet.Node {
+	nodes := make([]*fleet.Node, 0, len(ids))
+	for _, id := range ids {
+		if node := s.node.Fleet().Node(id); node != nil {
+			nodes = append(nodes, node)
+		}
+	}
+	return nodes
+}
+
+// forWriter keeps the pipeline's order.
+func (s *service) forWriter(block namespace.FileBlock) *wire.LocatedBlock {
+	return s.located(block.Block, block.Offset, s.nodesOf(block.Pipeline), false)
+}
+
+// locations lists a file's blocks in a range for a reader. Whole is false if one of them has no known replica.
+func (c *call) locations(view *namespace.View, file *namespace.Status, offset, length int64) (_ *wire.LocatedBlocks, whole bool) {
+	answer := wire.LocatedBlocks_builder{FileLength: new(uint64(file.Length)), UnderConstruction: &file.Open, IsLastBlockComplete: new(false)}
+	last, hasBlocks := view.LastBlock(file.ID)
+	if !hasBlocks {
+		return answer.Build(), true
+	}
+	whole = true
+	locate := func(block namespace.FileBlock) *wire.LocatedBlock {
+		nodes, corrupt := c.node.Fleet().Locate(block.ID, c.who.Address)
+		whole = whole && len(nodes) > 0
+		return c.located(block.Block, block.Offset, nodes, corrupt)
+	}
+	end := offset + min(max(length, 1), math.MaxInt64-offset)
+	for block := range view.Blocks(file.ID, offset) {
+		if block.Offset >= end {
+			break
+		}
+		if answer.Blocks = append(answer.Blocks, locate(block)); block.ID == last.ID {
+			answer.LastBlock = answer.Blocks[len(answer.Blocks)-1]
+		}
+	}
+	if answer.LastBlock == nil {
+		answer.LastBlock = locate(last)
+	}
+	if *answer.IsLastBlockComplete = last.State == edit.BlockFinished; last.State != edit.BlockFinished {
+		answer.FileLength = new(uint64(last.Offset)) // The client asks a DataNode for the rest.
+	}
+	return answer.Build(), whole
+}
+
+func getBlockLocations(c *call, r *wire.GetBlockLocationsRequest) {
+	offset, length := int64(r.GetOffset()), int64(r.GetLength())
+	c.node.ReadLocated(c, r.GetSrc(), func(view *namespace.View, makeDo bool) bool {
+		file, err := view.File(c.who, r.GetSrc())
+		if offset < 0 || length < 0 {
+			err = ipc.Errorf(wire.IllegalArgumentException, "A negative offset or length is not supported. File: %s", r.GetSrc())
+		}
+		if err != nil {
+			c.Fail(err)
+			return true
+		}
+		locations, whole := c.locations(view, &file, offset, length)
+		if !whole && !makeDo {
+			return false
+		}
+		c.Reply(wire.GetBlockLocationsResponse_builder{Locations: locations}.Build())
+		c.node.NoteRead(view, *c.who, r.GetSrc(), &file)
+		return true
+	})
+}
+
+// blockOf gives the zero block for an absent one.
+func (s *service) blockOf(block *wire.ExtendedBlock) (edit.Block, error) {
+	switch {
+	case block != nil && block.GetPoolId() != s.pool:
+		return edit.Block{}, ipc.Errorf(wire.IOException, "Unexpected BlockPoolId %.100s - expected %s", block.GetPoolId(), s.pool)
+	case int64(block.GetNumBytes()) < 0:
+		return edit.Block{}, ipc.Errorf(wire.HadoopIllegalArgument, "block %d has a negative length", block.GetBlockId())
+	}
+	return edit.Block{ID: edit.BlockID(block.GetBlockId()), Stamp: edit.Stamp(block.GetGenerationStamp()), Length: int64(block.GetNumBytes())}, nil
+}
+
+// nodeID gives the zero id, which no DataNode has, for one that is malformed.
+func nodeID(node *wire.DatanodeID) edit.NodeID {
+	id, err := uuid.Parse(node.GetDatanodeUuid())
+	if err != nil {
+		return edit.NodeID{}
+	}
+	return id
+}
+
+func nodeIDs(nodes []*wire.DatanodeInfo) []edit.NodeID {
+	return convertAll(nodes, func(node *wire.DatanodeInfo) edit.NodeID { return nodeID(node.GetId()) })
+}
+
+func reportBadBlocks(c *call, _ *namespace.View, r *wire.ReportBadBlocksRequest) (*wire.ReportBadBlocksResponse, error) {
+	var failure error
+	for _, located := range r.GetBlocks() {
+		block, err := c.blockOf(located.GetB())
+		if failure = cmp.Or(failure, err); err != nil {
+			continue
+		}
+		for _, node := range nodeIDs(located.GetLocs()) {
+			c.node.Fleet().ReportBad(block, node)
+		}
+	}
+	return new(wire.ReportBadBlocksResponse), failure
+}

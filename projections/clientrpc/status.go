@@ -1,0 +1,144 @@
+package clientrpc
+
+import (
+	"errors"
+	"math"
+
+	"github.com/tuskfs/tuskfs/namespace"
+	"github.com/tuskfs/tuskfs/transfer/wire"
+)
+
+const (
+	// hasACLBit in a permission, and hasACLFlag among the flags, tell old and new clients that there is an ACL.
+	hasACLBit  = 1 << 12
+	hasACLFlag = 1
+)
+
+func wireStatus(s *namespace.Status) *wire.HdfsFileStatus {
+	status, permission := new(wire.HdfsFileStatus), new(wire.FsPermission)
+	status.SetFileType(wire.FileType_IS_FILE)
+	if s.Folder {
+		status.SetFileType(wire.FileType_IS_DIR)
+	}
+	permission.SetPerm(uint32(s.Mode))
+	status.SetFlags(0)
+	if s.HasACL {
+		permission.SetPerm(uint32(s.Mode) | hasACLBit)
+		status.SetFlags(hasACLFlag)
+	}
+	status.SetPath([]byte(s.Name))
+	status.SetLength(uint64(s.Length))
+	status.SetPermission(permission)
+	status.SetOwner(s.Owner)
+	status.SetGroup(s.Group)
+	status.SetModificationTime(uint64(s.Modified))
+	status.SetAccessTime(uint64(s.Accessed))
+	status.SetBlockReplication(uint32(s.Replication))
+	status.SetBlocksize(uint64(s.BlockSize))
+	status.SetFileId(uint64(s.ID))
+	status.SetChildrenNum(int32(s.Children))
+	status.SetStoragePolicy(uint32(s.Policy))
+	return status
+}
+
+// absent tells whether a look-up failed in a way that Hadoop answers with an empty response.
+func absent(err error) bool { return errors.Is(err, namespace.NotFound) }
+
+func (c *call) statusOrNil(view *namespace.View, path string) (*wire.HdfsFileStatus, error) {
+	status, err := view.Stat(c.who, path)
+	switch {
+	case absent(err):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	}
+	return wireStatus(&status), nil
+}
+
+func getFileInfo(c *call, view *namespace.View, r *wire.GetFileInfoRequest) (*wire.GetFileInfoResponse, error) {
+	status, err := c.statusOrNil(view, r.GetSrc())
+	return wire.GetFileInfoResponse_builder{Fs: status}.Build(), err
+}
+
+func getFileLinkInfo(c *call, view *namespace.View, r *wire.GetFileLinkInfoRequest) (*wire.GetFileLinkInfoResponse, error) {
+	status, err := c.statusOrNil(view, r.GetSrc())
+	return wire.GetFileLinkInfoResponse_builder{Fs: status}.Build(), err
+}
+
+// withLocations is wireStatus with all of a file's blocks. Whole is false if one has no known replica.
+func (c *call) withLocations(view *namespace.View, s *namespace.Status) (_ *wire.HdfsFileStatus, whole bool) {
+	status := wireStatus(s)
+	if s.Folder {
+		return status, true
+	}
+	locations, whole := c.locations(view, s, 0, math.MaxInt64)
+	status.SetLocations(locations)
+	return status, whole
+}
+
+func getLocatedFileInfo(c *call, r *wire.GetLocatedFileInfoRequest) {
+	c.node.ReadLocated(c, r.GetSrc(), func(view *namespace.View, makeDo bool) bool {
+		stat, response := view.Stat, new(wire.GetLocatedFileInfoResponse)
+		if r.GetNeedBlockToken() {
+			stat = view.StatReadable
+		}
+		found, err := stat(c.who, r.GetSrc())
+		if err == nil {
+			status, whole := c.withLocations(view, &found)
+			if !whole && !makeDo {
+				return false
+			}
+			response.SetFs(status)
+		} else if absent(err) {
+			err = nil
+		}
+		c.finish(response, err)
+		return true
+	})
+}
+
+func getListing(c *call, r *wire.GetListingRequest) {
+	c.node.ReadLocated(c, r.GetSrc(), func(view *namespace.View, makeDo bool) bool {
+		var page []*wire.HdfsFileStatus
+		whole, locationsLeft := true, c.options.ListLimit
+		remaining, err := view.List(c.who, r.GetSrc(), string(r.GetStartAfter()), func(entry *namespace.Status) bool {
+			if r.GetNeedLocation() {
+				status, located := c.withLocations(view, entry)
+				page, whole = append(page, status), whole && located
+				locationsLeft -= entry.Blocks * int(entry.Replication)
+			} else {
+				page = append(page, wireStatus(entry))
+			}
+			return len(page) < c.options.ListLimit && locationsLeft > 0
+		})
+		switch {
+		case !whole && !makeDo:
+			return false
+		case absent(err):
+			c.Reply(new(wire.GetListingResponse))
+		default:
+			listing := wire.DirectoryListing_builder{PartialListing: page, RemainingEntries: new(uint32(remaining))}.Build()
+			c.finish(wire.GetListingResponse_builder{DirList: listing}.Build(), err)
+		}
+		return true
+	})
+}
+
+// file is Stat for a path that must be a file, which the caller need not be able to read.
+func (c *call) file(view *namespace.View, path string) (namespace.Status, error) {
+	status, err := view.Stat(c.who, path)
+	if err == nil && status.Folder {
+		err = &namespace.Error{Kind: namespace.NotFound, Path: path, Message: "Path is not a file: " + path}
+	}
+	return status, err
+}
+
+func isFileClosed(c *call, view *namespace.View, r *wire.IsFileClosedRequest) (*wire.IsFileClosedResponse, error) {
+	file, err := c.file(view, r.GetSrc())
+	return wire.IsFileClosedResponse_builder{Result: new(!file.Open)}.Build(), err
+}
+
+func getPreferredBlockSize(c *call, view *namespace.View, r *wire.GetPreferredBlockSizeRequest) (*wire.GetPreferredBlockSizeResponse, error) {
+	file, err := c.file(view, r.GetFilename())
+	return wire.GetPreferredBlockSizeResponse_builder{Bsize: new(uint64(file.BlockSize))}.Build(), err
+}

@@ -1,0 +1,111 @@
+package namenode
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/tuskfs/tuskfs/blocks"
+	"github.com/tuskfs/tuskfs/journal"
+	"github.com/tuskfs/tuskfs/journal/clock"
+	"github.com/tuskfs/tuskfs/namespace"
+	"github.com/tuskfs/tuskfs/namespace/edit"
+)
+
+// follow applies committed records until ctx ends. An error means that the history cannot be continued.
+func (n *NameNode) follow(ctx context.Context) error {
+	for ctx.Err() == nil {
+		var tailErr error
+		view := n.View()
+		tree := view.Fork(n.options.Namespace)
+		for batch, err := range n.journal.Follow(ctx, journal.Txid(view.Txid()+1)) {
+			if tailErr = err; err != nil {
+				break
+			}
+			if err := n.apply(tree, batch); err != nil {
+				return err
+			}
+		}
+		switch {
+		case ctx.Err() != nil:
+		case errors.Is(tailErr, journal.ErrPurged):
+			n.log.Warn("the edits that this NameNode needs are purged, so it loads a newer image", "txid", n.View().Txid())
+			if err := n.load(ctx); err != nil && ctx.Err() == nil {
+				return err
+			}
+		case errors.Is(tailErr, journal.ErrCorrupt), errors.Is(tailErr, journal.ErrWrongLog):
+			return fmt.Errorf("cannot read the journal past txid %d: %w", n.View().Txid(), tailErr)
+		default:
+			n.log.Warn("cannot follow the journal", "err", tailErr)
+			_ = clock.Sleep(ctx, n.clock, retryPause)
+		}
+	}
+	return nil
+}
+
+func (n *NameNode) apply(tree *namespace.Tree, batch journal.Batch) error {
+	var changes []edit.BlockChange
+	for _, record := range batch.Records {
+		more, err := Replay(tree, record)
+		if err != nil {
+			return err
+		}
+		changes = append(changes, more...)
+	}
+	if len(batch.Records) > 0 {
+		n.publish(tree.View(), changes)
+	}
+	if batch.CaughtUp {
+		n.noteCaughtUp()
+	}
+	return nil
+}
+
+// Replay applies one of the journal's records to a tree.
+func Replay(tree *namespace.Tree, record journal.Record) (changes []edit.BlockChange, err error) {
+	if record.Marker {
+		tree.Skip(uint64(record.Txid))
+		return nil, nil
+	}
+	e, err := edit.Decode(record.Data)
+	if err == nil {
+		_, changes, err = tree.Apply(uint64(record.Txid), e)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot replay txid %d: %w", record.Txid, err)
+	}
+	return changes, nil
+}
+
+// publish makes a committed state the one that reads see. The block map goes first, so that it knows their blocks.
+func (n *NameNode) publish(view *namespace.View, changes []edit.BlockChange) {
+	n.fleet.Apply(changes, issuedBy(view))
+	n.view.Store(view)
+	n.published.raise()
+}
+
+func issuedBy(view *namespace.View) blocks.Issued {
+	totals := view.Totals()
+	return blocks.Issued{ID: totals.LastBlock, Stamp: totals.LastStamp}
+}
+
+// load starts over from the newest image that the journal continues.
+func (n *NameNode) load(ctx context.Context) error {
+	n.caughtUp.Store(false)
+	n.changeSafeMode(func(s *safeMode) { s.starting.Store(true) })
+	view, err := n.storage.Load(ctx)
+	if err != nil {
+		return err
+	}
+	view = view.Fork(n.options.Namespace).View()
+	n.fleet.Load(view.AllBlocks(), issuedBy(view))
+	n.publish(view, nil)
+	return nil
+}
+
+func (n *NameNode) noteCaughtUp() {
+	if !n.caughtUp.Swap(true) {
+		n.reviewSafeMode()
+		n.changed.raise()
+	}
+}

@@ -1,0 +1,140 @@
+// Package nameserver puts a NameNode on the network.
+package nameserver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/tuskfs/tuskfs/namespace"
+	"github.com/tuskfs/tuskfs/projections/checkpoint"
+	"github.com/tuskfs/tuskfs/projections/clientrpc"
+	"github.com/tuskfs/tuskfs/projections/fsck"
+	"github.com/tuskfs/tuskfs/projections/namenode"
+	"github.com/tuskfs/tuskfs/projections/users"
+	"github.com/tuskfs/tuskfs/projections/web"
+	"github.com/tuskfs/tuskfs/transfer/client"
+	"github.com/tuskfs/tuskfs/transfer/ipc"
+	"github.com/tuskfs/tuskfs/transfer/wire"
+)
+
+const (
+	httpHeaderTimeout = 30 * time.Second
+	httpIdleTimeout   = 2 * time.Minute
+)
+
+// Options configure a Server.
+type Options struct {
+	namenode.Options
+	Protocols clientrpc.Options // Its disk, clock and log are the NameNode's.
+
+	// The addresses to listen on. Stock haadmin calls the ZKFC port for a failover; it is empty if there is no election.
+	RPC, HTTP, ZKFC string
+}
+
+// Server is a NameNode and its ports.
+type Server struct {
+	node      *namenode.NameNode
+	listeners []net.Listener
+	rpc       []*ipc.Server
+	http      *http.Server
+}
+
+// Start takes the ports first, so that a client who comes while the image loads waits instead of failing.
+func Start(ctx context.Context, o Options) (_ *Server, err error) {
+	s := new(Server)
+	defer func() {
+		if err != nil {
+			_ = s.Close()
+		}
+	}()
+	var rpcPort, httpPort, zkfcPort net.Listener
+	if rpcPort, err = s.listen(ctx, "RPC", o.RPC); err != nil {
+		return nil, err
+	}
+	if httpPort, err = s.listen(ctx, "HTTP", o.HTTP); err != nil {
+		return nil, err
+	}
+	if o.ZKFC != "" {
+		if zkfcPort, err = s.listen(ctx, "failover", o.ZKFC); err != nil {
+			return nil, err
+		}
+	}
+	if s.node, err = namenode.Start(ctx, o.Options); err != nil {
+		return nil, err
+	}
+	o.Protocols.Disk, o.Protocols.Clock, o.Protocols.Log = o.Disk, o.Clock, o.Log
+	routes, directory, err := clientrpc.Routes(s.node, o.Protocols)
+	if err != nil {
+		return nil, err
+	}
+	s.rpc = append(s.rpc, ipc.Serve(rpcPort, routes, o.Log))
+	if zkfcPort != nil {
+		s.rpc = append(s.rpc, ipc.Serve(zkfcPort, ipc.Routes{wire.ZKFCProtocol: routes[wire.ZKFCProtocol]}, o.Log))
+	}
+
+	mux := http.NewServeMux()
+	web.Mount(mux, s.node)
+	mux.Handle(checkpoint.Path, s.node.Checkpoints())
+	mux.Handle("/fsck", s.fsck(&o, directory, rpcPort.Addr()))
+	s.http = &http.Server{
+		Handler: mux, ReadHeaderTimeout: httpHeaderTimeout, IdleTimeout: httpIdleTimeout,
+		ErrorLog: slog.NewLogLogger(o.Log.Handler(), slog.LevelWarn),
+	}
+	go func() { _ = s.http.Serve(httpPort) }() // It ends with Close.
+	return s, nil
+}
+
+func (s *Server) listen(ctx context.Context, use, address string) (net.Listener, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("the NameNode's %s port: %w", use, err)
+	}
+	s.listeners = append(s.listeners, listener)
+	return listener, nil
+}
+
+func (s *Server) fsck(o *Options, directory *users.Directory, rpc net.Addr) http.Handler {
+	return fsck.Handler(fsck.Options{
+		Fleet: s.node.Fleet(), Pool: s.node.Identity().PoolID, Clock: o.Clock,
+		Replication: o.Protocols.Defaults.Replication, MinReplication: o.Namespace.MinReplication,
+		View: func(ctx context.Context, user string) (*namespace.View, *namespace.Caller, error) {
+			view, err := s.node.ActiveView(ctx)
+			user = users.ShortName(user)
+			return view, &namespace.Caller{User: user, Groups: directory.Groups(user)}, err
+		},
+		Connect: func(user string) (*client.Client, error) {
+			return client.New(client.Options{NameNodes: []string{rpc.String()}, User: user})
+		},
+	})
+}
+
+// Node is the NameNode behind the ports.
+func (s *Server) Node() *namenode.NameNode { return s.node }
+
+// Done is closed when the NameNode stops.
+func (s *Server) Done() <-chan struct{} { return s.node.Done() }
+
+// Err says why the NameNode stopped by itself.
+func (s *Server) Err() error { return s.node.Err() }
+
+// Close drops the connections first. Their clients try again elsewhere, where a dropped call is recognised.
+func (s *Server) Close() (err error) {
+	if s.http != nil {
+		err = s.http.Close()
+	}
+	for _, server := range s.rpc {
+		err = errors.Join(err, server.Close())
+	}
+	for _, listener := range s.listeners {
+		_ = listener.Close() // Its server has closed it, if it got one.
+	}
+	if s.node != nil {
+		err = errors.Join(err, s.node.Close())
+	}
+	return err
+}
