@@ -115,12 +115,25 @@ func (c *copier) start(ctx context.Context, j job) error {
 	if j.from.isDir {
 		return c.copyFolder(ctx, j)
 	}
+	if err := c.checkVacant(j.to); err != nil {
+		return err
+	}
+	if (c.direct || j.move) && j.from.fs == j.to.fs && j.from.path == j.to.path {
+		return fmt.Errorf("`%s' to `%s': are identical", j.from.shown, j.to.shown)
+	}
 	c.progress.expect(j.from.size)
 	c.slots <- struct{}{}
 	c.copies.Go(func() {
 		defer func() { <-c.slots }()
 		c.note(c.copyFile(ctx, j))
 	})
+	return nil
+}
+
+func (c *copier) checkVacant(to item) error {
+	if to.exists() && (to.isDir || !c.overwrite) {
+		return to.fail(errExists)
+	}
 	return nil
 }
 
@@ -171,9 +184,6 @@ func (c *copier) prepareFolder(ctx context.Context, j job) (map[string]*status, 
 }
 
 func (c *copier) copyFile(ctx context.Context, j job) error {
-	if (c.direct || j.move) && c.overwrite && j.from.fs == j.to.fs && j.from.path == j.to.path {
-		return fmt.Errorf("`%s' to `%s': are identical", j.from.shown, j.to.shown)
-	}
 	source, err := j.from.fs.open(ctx, j.from.path, c.verify)
 	if err != nil {
 		return err
@@ -186,9 +196,6 @@ func (c *copier) copyFile(ctx context.Context, j job) error {
 
 // store gives the target its name only once it is whole.
 func (c *copier) store(ctx context.Context, contents io.Reader, to item) error {
-	if to.exists() && (to.isDir || !c.overwrite) {
-		return to.fail(errExists)
-	}
 	contents = io.TeeReader(contents, c.progress)
 	if c.direct || to.exists() && to.isSpecial {
 		return to.fs.write(ctx, to.path, contents, c.how)

@@ -26,9 +26,14 @@ func misuse(format string, args ...any) error { return usageError(fmt.Sprintf(fo
 
 func pathError(name string, cause error) error { return fmt.Errorf("`%s': %w", name, cause) }
 
-// Describe gives a failure's one line. A server's message names the path itself.
+// Describe gives a failure's one line: of several joined, the first. A server's message names the path itself.
 func Describe(err error) string {
-	if wrapper, ok := err.(*fs.PathError); ok { //nolint:errorlint // Only the outermost wrapper is dropped.
+	switch wrapper := err.(type) { //nolint:errorlint // Only the outermost wrappers are dropped.
+	case interface{ Unwrap() []error }:
+		if first := wrapper.Unwrap()[0]; strings.HasPrefix(err.Error()+"\n", first.Error()+"\n") {
+			return Describe(first)
+		}
+	case *fs.PathError:
 		if remote, ok := errors.AsType[*client.RemoteError](wrapper); ok {
 			err = remote
 		}

@@ -1,6 +1,7 @@
 package dfs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -72,7 +73,7 @@ func (s *shell) upload(ctx context.Context, f flags, args []string, move bool) e
 			return c.copyAll(ctx, s.localPaths(ctx, args), to, move)
 		}
 		target, err := targetOf(ctx, item{path: "-"}, to)
-		if err != nil {
+		if err := cmp.Or(err, c.checkVacant(target)); err != nil {
 			return err
 		}
 		return c.store(ctx, s.stdin(ctx), target)
