@@ -4,11 +4,12 @@ import "time"
 
 // Limits that no setting changes.
 const (
-	MaxPathLength  = 8000    // Bytes in a new path.
-	MaxPathDepth   = 1000    // Components in a new path.
-	MaxNameLength  = 1024    // Bytes in the name of a user, a group or a lease holder.
-	MaxACLEntries  = 32      // Entries in an access ACL, and again in a default ACL.
-	MaxBlockLength = 1 << 40 // Bytes in a block. A writer may go past its block size, as HBase does.
+	MaxPathLength  = 8000     // Bytes in a new path.
+	MaxPathDepth   = 1000     // Components in a new path.
+	MaxNameLength  = 1024     // Bytes in the name of a user, a group or a lease holder.
+	MaxACLEntries  = 32       // Entries in an access ACL, and again in a default ACL.
+	MaxXAttrSize   = 32 << 10 // The most that Options.MaxXAttrSize may be, as in Apache HDFS.
+	MaxBlockLength = 1 << 40  // Bytes in a block. A writer may go past its block size, as HBase does.
 )
 
 // Options steer decisions and reads. Apply never looks at them, so replay does not depend on settings.
