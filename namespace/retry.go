@@ -23,7 +23,7 @@ type generation struct {
 }
 
 func callKey(call edit.CallID) key {
-	return binary.BigEndian.AppendUint32(append(make([]byte, 0, len(call.Client)+4), call.Client[:]...), uint32(call.Number))
+	return binary.BigEndian.AppendUint32(append(make([]byte, 0, usualKey), call.Client[:]...), uint32(call.Number))
 }
 
 // Retried returns the result of a call that has already taken effect. Ask before deciding a call.
@@ -33,7 +33,7 @@ func (t *Tree) Retried(call edit.CallID) (Result, bool) {
 	}
 	k := callKey(call)
 	for i := range retryGenerations {
-		if outcome, ok := t.v.tables[retryTable+i].Get(k); ok {
+		if outcome, ok := t.v.tables[retryTable+i].Complete(k); ok {
 			return t.v.result(outcome), true
 		}
 	}
@@ -62,7 +62,7 @@ func (t *Tree) remember(call edit.CallID, outcome string) {
 	}
 	newest.last = max(newest.last, t.now)
 	newest.count++
-	t.put(retryTable, callKey(call), []byte(outcome))
+	t.put(retryTable, callKey(call).text(outcome), nil)
 }
 
 // outcome packs what a reply needs: the file as the edit left it, less what no reply shows. The first answer and a
@@ -80,8 +80,11 @@ func (v *View) outcome(op edit.Op, f *file) string {
 	case *edit.NewStamp:
 		f.last.Stamp = op.Stamp
 	}
+	// The outcome ends its record's key, with what differs between calls first. The rest then costs no memory.
+	w := make(packed.Writer, 0, usualRecord).Uint(uint64(f.id)).Int(f.modified)
 	f.parent, f.name, f.lease = 0, "", edit.Lease{}
-	return string(f.appendTo(make(packed.Writer, 0, usualRecord).Uint(uint64(f.id))))
+	f.modified, f.accessed = 0, f.accessed-f.modified
+	return string(f.appendTo(w))
 }
 
 func (v *View) result(outcome string) Result {
@@ -89,8 +92,9 @@ func (v *View) result(outcome string) Result {
 		return Result{}
 	}
 	r := packed.Read(outcome)
-	id := edit.InodeID(r.Uint())
+	id, modified := edit.InodeID(r.Uint()), r.Int()
 	n := readInode(id, r.Rest())
+	n.modified, n.accessed = modified, n.accessed+modified
 	result := Result{Status: v.status(&n, 0), Open: true}
 	if last := n.file().last; last.unfinished() {
 		result.Block = new(last)

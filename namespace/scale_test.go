@@ -46,6 +46,7 @@ func newWarehouse() *warehouse {
 func (w *warehouse) apply(e *edit.Edit, err error) namespace.Result {
 	w.txid++
 	w.caller.Call.Number++
+	w.caller.Time = startTime + int64(w.txid/10)
 	w.log(must(e, err))
 	result, _, err := w.tree.Apply(w.txid, e)
 	return must(result, err)

@@ -16,17 +16,20 @@ const (
 	openTable           // open file → nothing
 	writingTable        // block that is written or recovered → file
 	deletedTable        // txid, inode → time, old path; the hidden root of what awaits reclaiming
-	retryTable          // client, call → result; one table for each generation
+	retryTable          // client, call, result → nothing; one table for each generation
 	tableCount   = retryTable + retryGenerations
 )
 
 // A key starts with an id. The constructor is inlined, which keeps most keys on the stack.
 type key []byte
 
-const idBytes = 8
+const (
+	idBytes  = 8
+	usualKey = 96
+)
 
 func keyOf[T ~uint64](id T) key {
-	return binary.BigEndian.AppendUint64(make([]byte, 0, 96), uint64(id))
+	return binary.BigEndian.AppendUint64(make([]byte, 0, usualKey), uint64(id))
 }
 
 func (k key) number(n uint64) key { return binary.BigEndian.AppendUint64(k, n) }

@@ -63,8 +63,7 @@ func (d *Dense) Set(owner *Owner, key uint64, record []byte) {
 	}
 	before := old[:r.at]
 	r.Text()
-	var length [4]byte
-	page := before + string(Writer(length[:0]).Uint(uint64(len(record)))) + string(record) + r.Rest()
+	page := sandwich(before, make(Writer, 0, usualChange).Bytes(record), r.Rest())
 	if page == emptyPage {
 		page = ""
 	}

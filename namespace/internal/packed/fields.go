@@ -5,7 +5,10 @@
 // that the same owner made. So whoever takes a snapshot must go on with a new owner.
 package packed
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"strings"
+)
 
 // Owner marks the nodes that no snapshot shares.
 type Owner struct{ _ byte }
@@ -24,6 +27,19 @@ func (w Writer) Text(s string) Writer { return append(w.Uint(uint64(len(s))), s.
 
 // Bytes is Text for a slice.
 func (w Writer) Bytes(b []byte) Writer { return append(w.Uint(uint64(len(b))), b...) }
+
+// usualChange is the size up to which the new part of a page or leaf is built on the stack.
+const usualChange = 256
+
+// sandwich joins three parts with one allocation.
+func sandwich(before string, middle []byte, after string) string {
+	var b strings.Builder
+	b.Grow(len(before) + len(middle) + len(after))
+	b.WriteString(before)
+	b.Write(middle)
+	b.WriteString(after)
+	return b.String()
+}
 
 // Reader takes fields from a record. Past the record's end it gives zeros, and Overrun turns true.
 type Reader struct {

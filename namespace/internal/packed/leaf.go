@@ -55,18 +55,16 @@ func sharedStart(a, b []byte) (n int) {
 // between returns the shortest key above low and not above high.
 func between(low, high []byte) string { return string(high[:sharedStart(low, high)+1]) }
 
-func find(leaf string, want []byte) (string, bool) {
-	key := make([]byte, 0, usualKey)
+// seek returns the leaf's first entry from start on. It builds the key in the empty buffer given.
+func seek(leaf string, start, buffer []byte) (key []byte, value string, ok bool) {
+	key = buffer
 	for r := Read(leaf); r.More(); {
 		key = nextKey(&r, key)
-		value := r.Text()
-		if order := bytes.Compare(key, want); order == 0 {
-			return value, true
-		} else if order > 0 {
-			break
+		if value = r.Text(); bytes.Compare(key, start) >= 0 {
+			return key, value, true
 		}
 	}
-	return "", false
+	return nil, "", false
 }
 
 // change is one update of a Sorted.
@@ -89,7 +87,7 @@ func splice(leaf string, c change) (changed string, lastAt int) {
 			previous, cut = append(previous[:0], key...), r.at
 		}
 	}
-	w := make(Writer, 0, 2*usualKey)
+	w := make(Writer, 0, usualChange)
 	if !c.remove {
 		w = appendKey(w, previous, c.key).Bytes(c.value)
 		previous = c.key
@@ -99,7 +97,7 @@ func splice(leaf string, c change) (changed string, lastAt int) {
 	} else {
 		lastAt = cut
 	}
-	return leaf[:cut] + string(w) + r.Rest(), lastAt
+	return sandwich(leaf[:cut], w, r.Rest()), lastAt
 }
 
 // split cuts a leaf before its first entry at or past the offset, or else before its last. It fails on a single entry.
@@ -112,7 +110,7 @@ func split(leaf string, offset int) (left, bound, right string, ok bool) {
 		fromValue := r.Rest()
 		if r.Text(); start > 0 && (start >= offset || !r.More()) {
 			// The left half is copied so as not to pin the whole.
-			return strings.Clone(leaf[:start]), between(previous, key), string(appendKey(nil, nil, key)) + fromValue, true
+			return strings.Clone(leaf[:start]), between(previous, key), sandwich("", appendKey(nil, nil, key), fromValue), true
 		}
 	}
 	return "", "", "", false
@@ -126,7 +124,7 @@ func join(left, right string) string {
 	}
 	r := Read(right)
 	first := nextKey(&r, nil)
-	return left + string(appendKey(nil, last, first)) + r.Rest()
+	return sandwich(left, appendKey(nil, last, first), r.Rest())
 }
 
 // Run is a checked sequence of leaves, from which a Sorted can be built.

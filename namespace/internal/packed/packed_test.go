@@ -56,6 +56,13 @@ func TestSortedActsAsAMapWithSnapshots(t *testing.T) {
 		if want, exists := model[k]; got != want || found != exists {
 			t.Fatalf("step %d: %q is %q, not %q", step, k, got, want)
 		}
+		if rest, ok := s.Complete([]byte(k[:len(k)-1])); ok {
+			if _, exists := model[k[:len(k)-1]+rest]; !exists || found && rest > k[len(k)-1:] {
+				t.Fatalf("step %d: the start of %q is completed by %q", step, k, rest)
+			}
+		} else if found {
+			t.Fatalf("step %d: the start of %q is not completed", step, k)
+		}
 		if r.IntN(steps) > step { // It grows at first, and then shrinks.
 			model[k] = strings.Repeat("v", r.IntN(4)*r.IntN(4)*r.IntN(50))
 			s.Put(owner, []byte(k), []byte(model[k]))

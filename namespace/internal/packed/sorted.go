@@ -41,7 +41,22 @@ func (s *Sorted) Get(key []byte) (string, bool) {
 	for n.kids != nil {
 		n = n.kids[n.child(key)]
 	}
-	return find(n.leaves[n.child(key)], key)
+	if at, value, ok := seek(n.leaves[n.child(key)], key, make([]byte, 0, usualKey)); ok && bytes.Equal(at, key) {
+		return value, true
+	}
+	return "", false
+}
+
+// Complete returns the rest of the first key that starts with prefix.
+func (s *Sorted) Complete(prefix []byte) (rest string, found bool) {
+	s.root.walk(prefix, func(leaf string) bool {
+		key, _, ok := seek(leaf, prefix, make([]byte, 0, usualKey))
+		if found = ok && bytes.HasPrefix(key, prefix); found {
+			rest = string(key[len(prefix):])
+		}
+		return !ok
+	})
+	return rest, found
 }
 
 // Put adds or replaces an entry.
