@@ -13,8 +13,11 @@ func (v *View) Rows() (n int) {
 	return n
 }
 
-// ReclaimSlice and MaxRetryRecords are limits that tests reach.
+// FillRetryGeneration acts as if the newest generation had had all its records.
+func (t *Tree) FillRetryGeneration() { t.v.generations[0].count = generationSize }
+
+// Limits that tests reach.
 const (
-	ReclaimSlice    = reclaimSlice
-	MaxRetryRecords = retryGenerations * generationSize
+	ReclaimSlice     = reclaimSlice
+	RetryGenerations = retryGenerations
 )

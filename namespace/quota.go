@@ -11,6 +11,9 @@ import (
 // KeepQuota leaves a quota as it is, and edit.NoLimit clears it. Both are Hadoop's values.
 const KeepQuota = math.MaxInt64
 
+// rootNameQuota is what Apache HDFS shows for a root without a quota.
+const rootNameQuota = math.MaxInt64
+
 var storageTypeNames = [edit.StorageTypes]string{"DISK", "SSD", "ARCHIVE", "RAM_DISK", "PROVIDED", "NVDIMM"}
 
 func unlimited() edit.Quota {
@@ -47,13 +50,11 @@ func (f *folder) setQuota(quota edit.Quota) {
 // SetQuota sets a folder's name and space quotas.
 func (t *Tree) SetQuota(c *Caller, path string, names, space int64) (*edit.Edit, error) {
 	return t.v.changeQuota(c, path, min(names, space), func(quota *edit.Quota, isRoot bool) {
-		if isRoot && names == edit.NoLimit {
-			quota.Names = KeepQuota
-		}
-		if !isRoot || names != edit.NoLimit {
-			setLimit(&quota.Names, names)
-		}
+		setLimit(&quota.Names, names)
 		setLimit(&quota.Space, space)
+		if isRoot && quota.Names == edit.NoLimit {
+			quota.Names = rootNameQuota
+		}
 	})
 }
 

@@ -72,7 +72,7 @@ func Empty(owner, group string) *View {
 	t := blank.Fork(Options{})
 	root := folder{inode: t.newInode(RootID, 0, "", edit.Access{Owner: owner, Group: group, Mode: 0o755})}
 	quota := unlimited()
-	quota.Names = KeepQuota // What Apache HDFS shows for its root.
+	quota.Names = rootNameQuota
 	root.setQuota(quota)
 	t.putFolder(&root)
 	return t.View()

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -48,6 +49,48 @@ func TestRetryGetsTheFirstResult(t *testing.T) {
 		if _, ok := w.tree.Retried(call); ok {
 			t.Errorf("call %d has a record", call.Number)
 		}
+	}
+}
+
+func TestRetryRecordsAreCapped(t *testing.T) {
+	w := newWorld(t)
+	w.do("create /f")
+	first := w.caller.Call
+	for generation := 1; generation <= namespace.RetryGenerations; generation++ {
+		w.tree.FillRetryGeneration()
+		w.do("create /f overwrite")
+		if _, kept := w.tree.Retried(first); kept != (generation < namespace.RetryGenerations) {
+			t.Fatalf("after %d full generations, kept is %v", generation, kept)
+		}
+	}
+}
+
+func TestSkipMovesOnlyTheTxid(t *testing.T) {
+	w := newWorld(t)
+	w.do("put /f 10")
+	w.tree.Skip(9)
+	w.tree.Skip(5)
+	if view := reload(t, w.tree.View()); view.Txid() != 9 || view.Totals().Files != 1 {
+		t.Fatalf("txid %d, %+v", view.Txid(), view.Totals())
+	}
+}
+
+func TestReadingNeedsTheRightToRead(t *testing.T) {
+	w := newWorld(t)
+	w.do("put /d/f 10", "chmod /d/f 600", "chmod /d 711")
+	view, bob := w.tree.View(), &namespace.Caller{User: "bob"}
+	if _, err := view.StatReadable(bob, "/d/f"); !errors.Is(err, namespace.Denied) {
+		t.Errorf("the file: %v", err)
+	}
+	if _, err := view.StatReadable(bob, "/d"); err != nil {
+		t.Errorf("the folder, which has no blocks to show: %v", err)
+	}
+	if err := view.Walk(bob, "/", func(string, *namespace.Status) error { return nil }); !errors.Is(err, namespace.Denied) {
+		t.Errorf("a walk: %v", err)
+	}
+	file, hour := must(view.Stat(bob, "/d/f")), time.Hour.Milliseconds()
+	if view.AccessTimeDue(&file, startTime+hour) || !view.AccessTimeDue(&file, startTime+hour+1) {
+		t.Error("an access time should fall due just after an hour")
 	}
 }
 

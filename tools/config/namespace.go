@@ -8,10 +8,14 @@ import (
 
 // Namespace returns the rules of the file tree.
 func (c *Config) Namespace() (namespace.Options, error) {
+	root, err := c.Format()
+	if err != nil {
+		return namespace.Options{}, err
+	}
 	r, usual := c.read(), namespace.DefaultOptions()
 	o := namespace.Options{
-		Superuser:  c.User(),
-		Supergroup: r.text("dfs.permissions.superusergroup", usual.Supergroup),
+		Superuser:  root.Owner,
+		Supergroup: root.Group,
 
 		NoPermissions:     !r.boolean("dfs.permissions.enabled", true),
 		NoACLs:            !r.boolean("dfs.namenode.acls.enabled", true),
