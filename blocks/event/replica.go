@@ -40,7 +40,7 @@ func (r Replica) Covers(held Replica) bool {
 	if r.State == Writing || r.State == Reloaded {
 		return held.State != Finalized
 	}
-	return r.Length == held.Length
+	return r.Length == held.Length && held.State != Writing && held.State != Reloaded
 }
 
 // MaxReplicas is the most replicas in one message. At 31 bytes each at worst, they stay far below the bus's limit.

@@ -20,14 +20,16 @@ const (
 // was ours.
 func (f *Fleet) watch(ctx context.Context) {
 	period := min(f.options.Heartbeat, maxWatchPeriod)
-	clock.Every(ctx, f.options.Clock, period, func() {
-		changed := f.onBus() && f.age(period)
-		inSlices(&f.mu, func() bool { return f.blocks.Review() })
-		if changed {
-			f.wakeRepair()
-			f.options.OnChange()
-		}
-	})
+	clock.Every(ctx, f.options.Clock, period, func() { f.tick(period) })
+}
+
+func (f *Fleet) tick(period time.Duration) {
+	changed := f.onBus() && f.age(period)
+	inSlices(&f.mu, func() bool { return f.blocks.Review() })
+	if changed {
+		f.wakeRepair()
+		f.options.OnChange()
+	}
 }
 
 func (f *Fleet) age(period time.Duration) (changed bool) {

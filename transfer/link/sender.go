@@ -38,14 +38,20 @@ type sender struct {
 func (s *sender) run(ctx context.Context) {
 	servers := s.options.Servers
 	first := int(binary.BigEndian.Uint16(s.options.Node[:])) // Spreads the DataNodes over the servers.
-	for turn := 1; ctx.Err() == nil; turn++ {
-		server := servers[(first+turn)%len(servers)]
-		if err := s.visit(ctx, server); err != nil {
-			s.options.Logger.Debug("leaving a bus server", "server", server, "reason", err)
+	for ctx.Err() == nil {
+		refusals := 0
+		for turn := 0; turn < len(servers) && ctx.Err() == nil; turn++ {
+			server := servers[(first+turn)%len(servers)]
+			err := s.visit(ctx, server)
+			s.options.Logger.Debug("left a bus server", "server", server, "reason", err)
+			if errors.Is(err, nats.ErrAuthorization) {
+				refusals++
+			}
 		}
-		if turn%len(servers) == 0 {
-			_ = clock.Sleep(ctx, s.options.Clock, redialPause) // The loop's condition sees the error.
+		if refusals == len(servers) {
+			s.orders.refuse(errors.New("the bus refused this DataNode's credentials: all hosts need the same secret file"))
 		}
+		_ = clock.Sleep(ctx, s.options.Clock, redialPause) // The loop's condition sees the error.
 	}
 }
 
@@ -61,9 +67,6 @@ func (s *sender) visit(ctx context.Context, server string) error {
 	conn, err := bus.Dial(server, bus.Options{Credentials: s.options.Credentials, Name: "datanode " + s.options.Node.String(), Logger: s.options.Logger},
 		nats.RetryOnFailedConnect(false), nats.NoReconnect(), nats.ClosedHandler(func(*nats.Conn) { close(v.down) }))
 	if err != nil {
-		if errors.Is(err, nats.ErrAuthorization) {
-			s.orders.refuse(errors.New("the bus refused this DataNode's credentials: all hosts need the same secret file"))
-		}
 		return err
 	}
 	defer conn.Close()
