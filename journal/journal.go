@@ -137,14 +137,8 @@ type MemberStatus struct {
 	Segments []Segment `json:"segments"`
 }
 
-// Segment is one file of a log.
-type Segment struct {
-	First     Txid  `json:"first"`
-	Last      Txid  `json:"last"`
-	Bytes     int64 `json:"bytes"`
-	Finalized bool  `json:"finalized"`
-	Damaged   bool  `json:"damaged,omitempty"`
-}
+// Segment is one file of a log: First, Last, Bytes, Finalized and Damaged.
+type Segment = protocol.File
 
 // Verification is the result of [Log.Verify].
 type Verification struct {

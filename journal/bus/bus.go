@@ -25,6 +25,12 @@ const (
 	reconnectWait = 50 * time.Millisecond
 )
 
+// The bus's users. The reader may subscribe only below its own name.
+const (
+	WriterUser = "writer"
+	ReaderUser = "reader"
+)
+
 // Credentials are a NATS user and its password.
 type Credentials struct {
 	User     string
@@ -32,10 +38,10 @@ type Credentials struct {
 }
 
 // ReadWrite derives the credentials of daemons, which may use any subject.
-func ReadWrite(secret []byte) Credentials { return derive(secret, "writer") }
+func ReadWrite(secret []byte) Credentials { return derive(secret, WriterUser) }
 
 // ReadOnly derives credentials that can only tail logs and ask for their status.
-func ReadOnly(secret []byte) Credentials { return derive(secret, "reader") }
+func ReadOnly(secret []byte) Credentials { return derive(secret, ReaderUser) }
 
 func derive(secret []byte, user string) Credentials {
 	mac := hmac.New(sha256.New, secret)

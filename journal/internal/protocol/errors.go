@@ -25,19 +25,21 @@ var (
 
 // Limits.
 const (
-	MaxMembers = 9
+	MaxMembers   = 9
+	MaxLease     = time.Hour
+	maxNameBytes = 128
 	// MaxRecordBytes leaves room in a bus message for the fields around a record.
 	MaxRecordBytes = 1<<20 - 8<<10
 	// MaxBatchBytes bounds the records of a message, unless it has just one record or frame.
 	MaxBatchBytes = 512 << 10
 )
 
-var namePattern = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}$`)
+var namePattern = regexp.MustCompile(`^\w[\w-]*(\.[\w-]+)*$`)
 
 // CheckName accepts a name of a log or a cursor: one that is safe as a file name and in a subject.
 func CheckName(kind, name string) error {
-	if !namePattern.MatchString(name) {
-		return fmt.Errorf("%s name %q must be 1 to 128 letters, digits and the signs _ . - and not start with . or -", kind, name)
+	if len(name) > maxNameBytes || !namePattern.MatchString(name) {
+		return fmt.Errorf("%s name %q must be 1 to %d letters, digits, _ and -, with single dots between them", kind, name, maxNameBytes)
 	}
 	return nil
 }

@@ -1,0 +1,157 @@
+// Package link carries the protocol's requests to members, and their replies back.
+package link
+
+import (
+	"crypto/rand"
+	"log/slog"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/tuskfs/tuskfs/journal/bus"
+	"github.com/tuskfs/tuskfs/journal/internal/protocol"
+)
+
+// maxQueued bounds the requests that wait for one member. More are dropped:
+// the protocol repeats whatever it still needs.
+const maxQueued = 256
+
+// Link is a connection to one member's server. A goroutine of its own dials
+// and publishes, so a frozen member blocks no caller.
+type Link struct {
+	inbox  string
+	logger *slog.Logger
+	queue  chan outgoing
+	closed chan struct{}
+	done   chan struct{}
+
+	mu     sync.RWMutex
+	routes map[string]*Route
+	lastID int
+}
+
+type outgoing struct {
+	route   *Route
+	request protocol.Request
+}
+
+// Dial returns at once. The connection is made, and remade, in the background.
+func Dial(address string, credentials bus.Credentials, logger *slog.Logger) *Link {
+	l := &Link{
+		inbox: credentials.User + "." + rand.Text()[:16] + ".", logger: logger, routes: map[string]*Route{},
+		queue: make(chan outgoing, maxQueued), closed: make(chan struct{}), done: make(chan struct{}),
+	}
+	go func() {
+		defer close(l.done)
+		if err := l.run(address, credentials); err != nil {
+			logger.Error("cannot use a journal member", "member", address, "error", err)
+		}
+	}()
+	return l
+}
+
+func (l *Link) run(address string, credentials bus.Credentials) error {
+	conn, err := bus.Dial(address, bus.Options{Credentials: credentials, Name: "journal", Logger: l.logger})
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	if _, err := conn.Subscribe(l.inbox+"*", l.deliver); err != nil {
+		return err
+	}
+	for {
+		select {
+		case next := <-l.queue:
+			l.publish(conn, &next)
+		case <-l.closed:
+			for range len(l.queue) { // A leaving writer's last words.
+				next := <-l.queue
+				l.publish(conn, &next)
+			}
+			return nil
+		}
+	}
+}
+
+func (l *Link) publish(conn *nats.Conn, out *outgoing) {
+	data, err := bus.Encode(&out.request)
+	if err != nil {
+		l.logger.Error("cannot encode a journal request", "error", err)
+		return
+	}
+	replyTo := out.route.replyTo
+	if out.request.Op == protocol.OpCommit {
+		replyTo = ""
+	}
+	_ = conn.PublishRequest(out.route.subjects[out.request.Op.Channel()], replyTo, data) // A failure is one more lost message.
+}
+
+func (l *Link) deliver(message *nats.Msg) {
+	l.mu.RLock()
+	route := l.routes[message.Subject]
+	l.mu.RUnlock()
+	if route == nil || len(message.Data) == 0 { // The server sends an empty one when nobody listens.
+		return
+	}
+	reply := new(protocol.Reply)
+	if err := bus.Decode(message.Data, reply); err != nil {
+		l.logger.Warn("bad reply from a journal member", "error", err)
+		return
+	}
+	route.receive(reply)
+}
+
+// Close ends the connections together, each after what is queued. It must be called once.
+func Close(links ...*Link) {
+	for _, l := range links {
+		close(l.closed)
+	}
+	for _, l := range links {
+		<-l.done
+	}
+}
+
+// Route is one conversation about one log.
+type Route struct {
+	link     *Link
+	replyTo  string
+	subjects map[protocol.Channel]string
+	receive  func(*protocol.Reply)
+}
+
+// Route opens a conversation. All of a link's replies are received on one goroutine.
+func (l *Link) Route(log string, receive func(*protocol.Reply)) *Route {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.lastID++
+	r := &Route{link: l, replyTo: l.inbox + strconv.Itoa(l.lastID), receive: receive, subjects: map[protocol.Channel]string{}}
+	for _, c := range []protocol.Channel{protocol.ChannelCreate, protocol.ChannelLease, protocol.ChannelWrite, protocol.ChannelRead} {
+		r.subjects[c] = c.Subject(log)
+	}
+	l.routes[r.replyTo] = r
+	return r
+}
+
+// Send never blocks, and may drop the request.
+func (r *Route) Send(request protocol.Request) {
+	select {
+	case r.link.queue <- outgoing{r, request}:
+	default:
+	}
+}
+
+// Close drops further replies.
+func (r *Route) Close() {
+	r.link.mu.Lock()
+	defer r.link.mu.Unlock()
+	delete(r.link.routes, r.replyTo)
+}
+
+// IsInbox says whether a member may answer to subject. Answering anywhere would
+// let a read-only client publish, through the member, on any subject.
+func IsInbox(subject string) bool {
+	user, _, _ := strings.Cut(subject, ".")
+	return user == bus.ReaderUser || user == bus.WriterUser || user == "_INBOX"
+}

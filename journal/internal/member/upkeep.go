@@ -1,0 +1,104 @@
+package member
+
+import (
+	"errors"
+	"io/fs"
+	"time"
+
+	"github.com/tuskfs/tuskfs/journal/internal/protocol"
+)
+
+const (
+	// hintEvery spaces the writes of the hint files, and the looks for a vanished folder.
+	hintEvery = time.Second
+	// scrubEvery spaces the scrubber's reads, each of one batch: about 5 MB/s.
+	scrubEvery = 100 * time.Millisecond
+	// scrubRestFactor is how much longer the scrubber rests than its last pass took.
+	scrubRestFactor = 10
+)
+
+// upkeep is a log's background work on its own disk.
+type upkeep struct {
+	hintAt time.Time
+	hinted span
+
+	scrubAt   time.Time
+	scrubNext txid // 0 between passes.
+	scrubEnd  txid
+	scrubFrom time.Time
+}
+
+// tick does a little background work. It says whether the log's folder is still there.
+func (l *log) tick(now time.Time, out *Output) (present bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	hintsDue := !now.Before(l.upkeep.hintAt)
+	if hintsDue && !l.retired {
+		l.upkeep.hintAt = now.Add(hintEvery)
+		if _, err := l.store.disk.Stat(l.store.path(versionFile)); errors.Is(err, fs.ErrNotExist) {
+			l.logger.Error("the log's folder has vanished")
+			return false
+		}
+	}
+	if l.ready(now) == nil {
+		if hintsDue {
+			l.saveHints()
+		}
+		if l.host.config.SyncInterval > 0 {
+			l.tickMender(now, out)
+		}
+		l.scrub(now)
+	}
+	l.wake(now, out)
+	return true
+}
+
+func (l *log) saveHints() {
+	known := l.store.newest()
+	known.Last = min(known.Last, l.store.knownCommitted())
+	if known != l.upkeep.hinted {
+		l.upkeep.hinted = known
+		l.store.hint(committedFile, known)
+	}
+	if known.Epoch > l.writerEpoch {
+		l.writerEpoch = known.Epoch
+		l.store.hint(writerEpochFile, known.Epoch)
+	}
+}
+
+// scrub reads one more batch of the stored records, so that damage is found while peers can still mend it.
+func (l *log) scrub(now time.Time) {
+	u := &l.upkeep
+	if now.Before(u.scrubAt) || l.failure != nil {
+		return
+	}
+	if u.scrubNext == 0 {
+		u.scrubEnd, u.scrubFrom = l.store.newest().Last, now
+	}
+	file, found := l.store.fileFrom(u.scrubNext)
+	if !found || u.scrubNext > u.scrubEnd {
+		u.scrubNext, u.scrubAt = 0, now.Add(max(l.host.config.SyncInterval, hintEvery, scrubRestFactor*now.Sub(u.scrubFrom)))
+		return
+	}
+	from := max(u.scrubNext, file.First)
+	records, _, err := l.store.readStored(file, from, file.Last)
+	count, _ := records.Count()
+	u.scrubNext, u.scrubAt = from+count, now.Add(scrubEvery*time.Duration(len(records))/protocol.MaxBatchBytes)
+	if err != nil {
+		u.scrubNext = file.Last + 1
+		l.noteDamage(file, err)
+	}
+}
+
+// retire closes the log's files for good.
+func (l *log) retire() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.failure == nil {
+		l.saveHints()
+	}
+	l.mender.reset()
+	l.store.close()
+	l.retired, l.failure = true, errors.New("the log is closed")
+	l.gate.update(func() { l.gate.saved = false })
+}
