@@ -33,6 +33,8 @@ const (
 	MaxRecordBytes = protocol.MaxRecordBytes
 	// DefaultLease is the default of [Options.Lease].
 	DefaultLease = time.Second
+	// DefaultSegmentBytes is the default of [Options.SegmentBytes].
+	DefaultSegmentBytes = 64 << 20
 )
 
 // Errors, to be told apart with errors.Is.
@@ -77,7 +79,7 @@ type Options struct {
 	Holder string
 	// Lease is how long a silent writer keeps the log.
 	Lease time.Duration
-	// SegmentBytes is the size at which a writer rolls by itself. The default is 64 MiB.
+	// SegmentBytes is the size at which a writer rolls by itself.
 	SegmentBytes int64
 	Timeouts     Timeouts
 	Clock        clock.Clock  // Nil is the real one.

@@ -18,8 +18,7 @@ import (
 )
 
 const (
-	defaultSegmentBytes = 64 << 20
-	minLease            = 10 * time.Millisecond
+	minLease = 10 * time.Millisecond
 )
 
 // Log is a connection to a log's members. It is safe for concurrent use.
@@ -41,7 +40,7 @@ func connect(text string, o Options) (*Log, error) {
 		return nil, err
 	}
 	o.Lease = cmp.Or(o.Lease, DefaultLease)
-	o.SegmentBytes = cmp.Or(o.SegmentBytes, defaultSegmentBytes)
+	o.SegmentBytes = cmp.Or(o.SegmentBytes, DefaultSegmentBytes)
 	o.Timeouts = o.Timeouts.WithDefaults()
 	o.Clock = cmp.Or[clock.Clock](o.Clock, clock.Real{})
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))

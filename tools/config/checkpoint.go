@@ -49,7 +49,7 @@ func (c *Config) Checkpoint() (checkpoint.Options, error) {
 	}
 
 	o.JournalURI, _ = r.journalURI()
-	o.Journal = journal.Options{Secret: r.secret()}
+	o.Journal = r.journal()
 	return o, r.err()
 }
 
