@@ -92,7 +92,7 @@ func vouchedLength(crcs []uint32, stored uint32) int {
 		return whole
 	}
 	for _, larger := range []uint32{0xffffff00, 0x00ffffff, 0xffff0000} {
-		if length := longest(larger); length >= 0 && longest(^larger) >= 0 {
+		if length := longest(larger); length > 0 && longest(^larger) > 0 {
 			return length
 		}
 	}

@@ -38,7 +38,7 @@ func (s *Store) VerifySuspects(ctx context.Context) {
 	}
 }
 
-// Scan verifies every finalized replica once a period, reading at most bytesPerSecond from each volume, until ctx ends.
+// Scan verifies every finalized replica once a period, reading bytesPerSecond for each volume, until ctx ends.
 // The order is random, so that a DataNode that restarts often still reaches them all.
 func (s *Store) Scan(ctx context.Context, period time.Duration, bytesPerSecond int64) {
 	volumes := len(s.volumes)

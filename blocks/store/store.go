@@ -56,7 +56,7 @@ type Options struct {
 	// StopTimeout is how long a recovery waits for a replica's old writer to let go.
 	StopTimeout time.Duration
 
-	// Publish hears every change of a replica's stamp or state, in order. It must not block, or call the store.
+	// Publish hears every change of a replica's stamp or state after Open, in order. It must not block, or call the store.
 	Publish func(event.Replica)
 }
 
@@ -129,6 +129,9 @@ func (s *Store) VisibleLength(block edit.Block) (int64, error) {
 	r, err := s.current(block)
 	if err != nil {
 		return 0, err
+	}
+	if r.corrupt && r.state != event.Finalized {
+		return 0, blockError(r.id, ErrCorrupt)
 	}
 	return r.visible, nil
 }

@@ -25,6 +25,8 @@ type Writer struct {
 	length   int64
 	tail     uint32
 	synced   int64 // The length at the last sync.
+	safe     int64 // How many bytes are durable, with or without their checksums.
+	padded   int64 // How far the files may be filled with zeros.
 	started  int64 // The length when writeback was last started.
 	named    bool  // The files' names are durable.
 	reserved int64 // What is left of the space set aside.
@@ -81,7 +83,7 @@ func (w *Writer) write(fresh, sums []byte) (tail uint32, err error) {
 		start := scheme.ChunkStart(w.length)
 		if start < w.synced {
 			// This chunk's CRC vouches for synced bytes. Its successor must not reach the disk before the new bytes.
-			if err := w.files.data.Datasync(); err != nil {
+			if err := w.syncData(w.length + int64(len(fresh))); err != nil {
 				return 0, err
 			}
 		}
@@ -105,58 +107,6 @@ func (w *Writer) Acknowledge(length int64) {
 	w.store.mu.Lock()
 	defer w.store.mu.Unlock()
 	w.replica.visible = max(w.replica.visible, min(length, w.replica.length))
-}
-
-// Sync makes the bytes, their checksums and the files' names durable.
-func (w *Writer) Sync() error {
-	if err := w.syncFiles(); err != nil || w.named {
-		return err
-	}
-	began := w.store.options.Clock.Now()
-	err := w.timed("sync", began, w.store.options.Disk.SyncDir(w.replica.volume.folder(event.Writing, w.replica.id)))
-	w.named = err == nil
-	return err
-}
-
-func (w *Writer) syncFiles() error {
-	if w.synced == w.length {
-		return nil
-	}
-	began := w.store.options.Clock.Now()
-	disk.StartWriteback(w.files.meta, 0, 0) // The two files travel together.
-	err := w.files.data.Datasync()
-	if err == nil {
-		err = w.files.meta.Datasync()
-	}
-	if err == nil {
-		w.synced = w.length
-	}
-	return w.timed("sync", began, err)
-}
-
-// Finalize ends the replica, and publishes it. It is synced first, unless neither the store nor the writer ever asked.
-func (w *Writer) Finalize(sync bool) error {
-	s, r := w.store, w.replica
-	durably := sync || w.named || !s.options.SkipSyncOnClose
-	if err := w.seal(durably); err != nil {
-		return err
-	}
-	r.change.Lock()
-	defer r.change.Unlock()
-	if r.state == event.Deleted {
-		return blockError(r.id, ErrNotFound)
-	}
-	return blockError(r.id, s.move(r, event.Finalized, r.stamp, durably))
-}
-
-func (w *Writer) seal(durably bool) error {
-	if w.length == 0 {
-		return blockError(w.replica.id, w.files.cut(0, 0))
-	}
-	if durably {
-		return w.syncFiles()
-	}
-	return nil
 }
 
 // Close lets go of the replica. One that was not finalized stays open for recovery, and an unfinished copy is dropped.

@@ -29,6 +29,7 @@ type DataNode struct {
 	transfers *transferServer
 	rpc       *ipc.Server
 	web       *http.Server
+	mux       *http.ServeMux
 
 	cancel     context.CancelFunc
 	background sync.WaitGroup
@@ -41,14 +42,12 @@ type DataNode struct {
 func Start(options Options) (*DataNode, error) {
 	o := options.withDefaults()
 	d := new(DataNode)
-	// Nothing is published before the link starts: its first report covers all that happened until then.
-	publish := func(event.Replica) {}
 	var err error
 	d.store, err = store.Open(store.Options{
 		Disk: o.Disk, Clock: o.Clock, Log: o.Log,
 		Volumes: o.Volumes, FailuresTolerated: o.FailuresTolerated, Reserved: o.Reserved, Balance: o.Balance,
 		BlockSize: o.BlockSize, SkipSyncOnClose: o.SkipSyncOnClose, SlowIO: o.SlowIO, StopTimeout: o.Timeout,
-		Publish: func(change event.Replica) { publish(change) },
+		Publish: func(change event.Replica) { d.link.Publish(change) }, // Opening publishes nothing.
 	})
 	if err != nil {
 		return nil, err
@@ -66,7 +65,6 @@ func Start(options Options) (*DataNode, error) {
 		State:   link.State{Identity: identity.FileSystem, Incarnation: identity.Incarnation, Epoch: identity.Epoch},
 		Servers: o.Bus, Journal: o.Journal, Credentials: o.Credentials, Heartbeat: o.Heartbeat, Clock: o.Clock, Logger: o.Log,
 	})
-	publish = d.link.Publish
 	service := pipeline.New(pipeline.Options{
 		Store: d.store, Clock: o.Clock, Log: o.Log,
 		Timeout: o.Timeout, TimeoutStep: o.TimeoutStep, WriteTimeout: o.WriteTimeout, SlowIO: o.SlowIO, UseHostname: o.UseHostname,
@@ -84,7 +82,9 @@ func (d *DataNode) serve(o Options, ports listeners) {
 	d.cancel, d.close = cancel, sync.OnceValue(d.shutDown)
 	d.failed, d.fail = context.WithCancelCause(context.Background())
 	d.rpc = ipc.Serve(ports.rpc, routes(d.store, o.Clock), o.Log)
-	d.web = &http.Server{Handler: newMux(d.store), ReadHeaderTimeout: o.Timeout, IdleTimeout: o.Timeout}
+	d.mux = http.NewServeMux()
+	d.Handle("GET /healthz", health(d.store))
+	d.web = &http.Server{Handler: d.mux, ReadHeaderTimeout: o.Timeout, IdleTimeout: o.Timeout}
 	d.background.Go(func() {
 		if err := d.web.Serve(ports.web); !errors.Is(err, http.ErrServerClosed) {
 			d.fail(err)
@@ -108,6 +108,9 @@ func (d *DataNode) serve(o Options, ports listeners) {
 		}
 	})
 }
+
+// Handle adds to what the HTTP port serves, as http.ServeMux does.
+func (d *DataNode) Handle(pattern string, handler http.Handler) { d.mux.Handle(pattern, handler) }
 
 // Address is the DataNode's id, and where others reach it.
 func (d *DataNode) Address() event.Address { return d.address }

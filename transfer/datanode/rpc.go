@@ -34,15 +34,13 @@ func routes(replicas *store.Store, c clock.Clock) ipc.Routes {
 	}}
 }
 
-// newMux serves the HTTP port.
-func newMux(replicas *store.Store) *http.ServeMux {
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
+// health fails once any volume has.
+func health(replicas *store.Store) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
 		if slices.ContainsFunc(replicas.Volumes(), func(v event.Volume) bool { return v.Failed }) {
 			http.Error(w, "a volume has failed", http.StatusServiceUnavailable)
 			return
 		}
 		_, _ = fmt.Fprintln(w, "ok")
-	})
-	return mux
+	}
 }
