@@ -74,6 +74,9 @@ func (s *Store) working() (volumes []*volume) {
 	return volumes
 }
 
+// FailedVolumes counts the volumes that are given up.
+func (s *Store) FailedVolumes() int { return len(s.failures()) }
+
 func (s *Store) failures() (failures []error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -38,9 +38,10 @@ func (w *Writer) pad() {
 		return // Only checksums tell padding from data after a crash.
 	}
 	fill := func(f disk.File, from, to int64) (err error) {
-		for n := int64(0); from < to && err == nil; from += n {
-			n = min(to-from, int64(len(zeros))-from%int64(len(zeros)))
+		for from < to && err == nil {
+			n := min(to-from, int64(len(zeros))-from%int64(len(zeros)))
 			_, err = f.WriteAt(zeros[:n], from)
+			from += n
 		}
 		return err
 	}

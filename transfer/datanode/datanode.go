@@ -95,16 +95,23 @@ func (d *DataNode) serve(o Options, ports listeners) {
 	if o.ScanPeriod > 0 && o.ScanRate > 0 {
 		d.background.Go(func() { d.store.Scan(ctx, o.ScanPeriod, o.ScanRate) })
 	}
-	d.background.Go(func() {
-		clock.Every(ctx, o.Clock, volumeCheckPeriod, func() {
-			if err := d.store.CheckVolumes(); err != nil {
-				d.fail(err)
-			}
-		})
-	})
+	d.background.Go(func() { d.watchVolumes(ctx, o.Clock) })
 	d.background.Go(func() {
 		if _, err := d.link.Admitted(ctx); err != nil && ctx.Err() == nil {
 			d.fail(err)
+		}
+	})
+}
+
+func (d *DataNode) watchVolumes(ctx context.Context, c clock.Clock) {
+	known := d.store.FailedVolumes()
+	clock.Every(ctx, c, volumeCheckPeriod, func() {
+		if err := d.store.CheckVolumes(); err != nil {
+			d.fail(err)
+		}
+		if failed := d.store.FailedVolumes(); failed > known {
+			known = failed
+			d.link.Beat()
 		}
 	})
 }

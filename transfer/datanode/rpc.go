@@ -3,9 +3,7 @@ package datanode
 import (
 	"fmt"
 	"net/http"
-	"slices"
 
-	"github.com/tuskfs/tuskfs/blocks/event"
 	"github.com/tuskfs/tuskfs/blocks/store"
 	"github.com/tuskfs/tuskfs/journal/clock"
 	"github.com/tuskfs/tuskfs/transfer/ipc"
@@ -37,7 +35,7 @@ func routes(replicas *store.Store, c clock.Clock) ipc.Routes {
 // health fails once any volume has.
 func health(replicas *store.Store) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
-		if slices.ContainsFunc(replicas.Volumes(), func(v event.Volume) bool { return v.Failed }) {
+		if replicas.FailedVolumes() > 0 {
 			http.Error(w, "a volume has failed", http.StatusServiceUnavailable)
 			return
 		}

@@ -70,12 +70,13 @@ func (t *transferServer) converse(ctx context.Context, conn *pipeline.Conn) {
 	for patience := t.options.Timeout; ; patience = t.options.KeepAlive {
 		conn.Expect(patience)
 		op, err := conn.In.ReadOp()
-		if errors.Is(err, packet.ErrMalformed) {
-			err = t.refuse(conn, err)
-		} else if err != nil {
-			return // It was idle, or closed between operations.
-		} else {
+		switch {
+		case err == nil:
 			err = t.operate(ctx, conn, op)
+		case errors.Is(err, packet.ErrMalformed):
+			err = t.refuse(conn, err)
+		default:
+			return // It was idle, or closed between operations.
 		}
 		if err != nil {
 			t.options.Log.Log(ctx, severity(op, err), "a transfer failed", "op", op, "peer", conn.RemoteAddr(), "error", err)

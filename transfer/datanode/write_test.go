@@ -22,11 +22,11 @@ import (
 )
 
 // eachPlace runs a test on a new pipeline for each of its three nodes.
-func eachPlace(t *testing.T, test func(t *testing.T, nodes []*node, place int), changes ...func(*Options)) {
+func eachPlace(t *testing.T, test func(t *testing.T, nodes []*node, place int)) {
 	for place := range 3 {
 		t.Run(fmt.Sprint("node", place), func(t *testing.T) {
 			t.Parallel()
-			test(t, startNodes(t, 3, changes...), place)
+			test(t, startNodes(t, 3), place)
 		})
 	}
 }

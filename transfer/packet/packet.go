@@ -46,7 +46,7 @@ type Header struct {
 	Sync   bool // Asks for the replica to be on disk before the ack.
 }
 
-// A Packet's slices point into its Reader's buffer.
+// A Packet holds slices that point into its Reader's buffer.
 type Packet struct {
 	Header
 	Sums []byte

@@ -55,7 +55,9 @@ type Service struct {
 func New(options Options) *Service { return &Service{options: options, hops: map[*hop]struct{}{}} }
 
 // SlowPeers lists the DataNodes that stand out as the next hop.
-func (s *Service) SlowPeers() []edit.NodeID { return s.peers.Slow(s.options.Clock.Now(), s.options.SlowIO) }
+func (s *Service) SlowPeers() []edit.NodeID {
+	return s.peers.Slow(s.options.Clock.Now(), s.options.SlowIO)
+}
 
 // Recoveries counts the pipeline recoveries that this DataNode took part in.
 func (s *Service) Recoveries() uint64 { return s.recoveries.Load() }
