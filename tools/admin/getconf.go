@@ -27,7 +27,7 @@ func setting(key string) func(context.Context, *session, []string) error {
 }
 
 func (s *session) printSetting(key string) error {
-	value, found, err := s.Config.Get(key)
+	value, found, err := s.Config.GetOrDefault(key)
 	if err != nil {
 		return err
 	}

@@ -53,7 +53,9 @@ func (c *Config) Checkpoint() (checkpoint.Options, error) {
 	return o, r.err()
 }
 
-func (r *reader) editDirs() []string { return r.folders(keyEditsDirs, r.text(keyNameDirs, defaultNameDir)) }
+func (r *reader) editDirs() []string {
+	return r.folders(keyEditsDirs, r.text(keyNameDirs, defaultNameDir))
+}
 
 // InnerJournal returns the folder and the log's name of the one-member journal that a lone NameNode runs inside, and
 // whether this NameNode does. If it no longer does, the folder may still hold its former log.

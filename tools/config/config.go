@@ -52,6 +52,11 @@ func canonical(key string) string {
 type Config struct {
 	values   map[string]string
 	suffixes []string // Tried on every key before the bare key, such as ".prod.nn1" and ".prod".
+
+	sources *Sources          // Nil unless Load read the values.
+	laid    map[string]string // What With has laid over them.
+
+	observe func(key, fallback string) // Set by defaults, to learn of each setting that is read.
 }
 
 // New returns the given settings, and reads no file.
@@ -82,7 +87,20 @@ func Load(from Sources) (*Config, error) {
 	if from.FS != "" {
 		loaded.values[keyDefaultFS] = from.FS
 	}
-	return New(loaded.values).With(from.Overrides), nil
+	return (&Config{values: loaded.values, sources: &from}).With(from.Overrides), nil
+}
+
+// reload returns the settings as their files have them now.
+func (c *Config) reload() (*Config, error) {
+	if c.sources == nil {
+		return c, nil
+	}
+	fresh, err := Load(*c.sources)
+	if err != nil {
+		return nil, err
+	}
+	fresh.suffixes = c.suffixes
+	return fresh.With(c.laid), nil
 }
 
 func siteFiles(dir string) ([]string, error) {
@@ -110,12 +128,18 @@ func siteFiles(dir string) ([]string, error) {
 
 // With returns c with the given settings laid over it.
 func (c *Config) With(settings map[string]string) *Config {
-	values := make(map[string]string, len(c.values)+len(settings))
-	maps.Copy(values, c.values)
-	for key, value := range settings {
+	next := *c
+	next.values, next.laid = overlaid(c.values, settings), overlaid(c.laid, settings)
+	return &next
+}
+
+func overlaid(below, above map[string]string) map[string]string {
+	values := make(map[string]string, len(below)+len(above))
+	maps.Copy(values, below)
+	for key, value := range above {
 		values[canonical(key)] = value
 	}
-	return &Config{values: values, suffixes: c.suffixes}
+	return values
 }
 
 // Get returns the value that was given for key, with its variables expanded.

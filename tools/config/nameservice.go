@@ -80,14 +80,15 @@ func (r *reader) nameservice() string {
 
 // scoped returns c with keys suffixed by the nameservice, and by the NameNode's id, winning over bare ones.
 func (c *Config) scoped(nameservice, id string) *Config {
-	scoped := &Config{values: c.values}
+	scoped := *c
+	scoped.suffixes = nil
 	if nameservice != "" && id != "" {
 		scoped.suffixes = append(scoped.suffixes, "."+nameservice+"."+id)
 	}
 	if nameservice != "" {
 		scoped.suffixes = append(scoped.suffixes, "."+nameservice)
 	}
-	return scoped
+	return &scoped
 }
 
 // NameNodeAddresses returns the NameNodes behind the authority of an hdfs:// URI, which is a nameservice or HOST[:PORT].

@@ -26,6 +26,18 @@ func (r *reader) reject(key, format string, args ...any) {
 	r.errs = append(r.errs, fmt.Errorf("setting %s: %s", key, fmt.Sprintf(format, args...)))
 }
 
+func (r *reader) note(key string, fallback any) {
+	if r.observe == nil {
+		return
+	}
+	switch fallback.(type) {
+	case string, bool, int64, float64:
+		r.observe(key, fmt.Sprint(fallback))
+	default: // Go would not spell it as Hadoop does.
+		r.observe(key, "")
+	}
+}
+
 // given returns a setting's trimmed value, or "".
 func (r *reader) given(key string) string {
 	value, _, err := r.Get(key)
@@ -37,6 +49,7 @@ func (r *reader) given(key string) string {
 
 // parsed reads one setting of any type.
 func parsed[T any](r *reader, key string, fallback T, parse func(string) (T, error)) T {
+	r.note(key, fallback)
 	text := r.given(key)
 	if text == "" {
 		return fallback
@@ -51,6 +64,7 @@ func parsed[T any](r *reader, key string, fallback T, parse func(string) (T, err
 
 // text's fallback may hold variables.
 func (r *reader) text(key, fallback string) string {
+	r.note(key, fallback)
 	if value := r.given(key); value != "" {
 		return value
 	}
@@ -104,6 +118,7 @@ func (r *reader) float(key string, fallback float64) float64 {
 
 // duration reads a time, such as 30s; a bare number counts units. Zero and less pass, since they often mean "off".
 func (r *reader) duration(key string, fallback, unit time.Duration) time.Duration {
+	r.note(key, int64(fallback/unit))
 	return parsed(r, key, fallback, func(text string) (time.Duration, error) { return parseDuration(text, unit) })
 }
 

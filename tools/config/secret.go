@@ -26,7 +26,11 @@ func (c *Config) Secret() ([]byte, error) {
 }
 
 func (r *reader) secret() []byte {
-	secret, err := readSecret(parsed(r, keySecretFile, "", localPath))
+	path := parsed(r, keySecretFile, "", localPath)
+	if r.observe != nil {
+		return nil // Listing the settings must not make a file.
+	}
+	secret, err := readSecret(path)
 	if err != nil {
 		r.reject(keySecretFile, "%v", err)
 	}

@@ -18,6 +18,10 @@ const (
 
 // currentUsers reads the settings on groups and proxy users as their files have them now.
 func (c *Config) currentUsers() (users.Settings, error) {
+	c, err := c.reload()
+	if err != nil {
+		return users.Settings{}, err
+	}
 	r := c.read()
 	settings := users.Settings{
 		StaticGroups: parsed(r, keyStaticGroups, map[string][]string{"dr.who": nil}, parseStaticGroups),

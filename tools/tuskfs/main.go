@@ -12,7 +12,9 @@ import (
 
 	"github.com/tuskfs/tuskfs/tools/admin"
 	"github.com/tuskfs/tuskfs/tools/cli"
+	"github.com/tuskfs/tuskfs/tools/daemon"
 	"github.com/tuskfs/tuskfs/tools/dfs"
+	"github.com/tuskfs/tuskfs/tools/up"
 )
 
 func main() {
@@ -24,6 +26,8 @@ func main() {
 
 func commands() []*cobra.Command {
 	return slices.Concat(
+		up.Commands(),
+		daemon.Commands(),
 		dfs.Commands(),
 		admin.Commands(),
 	)

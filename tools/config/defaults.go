@@ -1,0 +1,35 @@
+package config
+
+import "log/slog"
+
+// defaults returns each setting that is always read, with its default as Hadoop would spell it, or "" if it has none.
+// It learns them by running every mapping on no settings, so that each default is written once.
+func defaults() map[string]string {
+	found := map[string]string{"fs.permissions.umask-mode": "022", keyEditsDirs: ""}
+	c := &Config{observe: func(key, fallback string) {
+		if _, seen := found[key]; !seen {
+			found[key] = fallback
+		}
+	}}
+	// The servers go first, since a client's default is often "ask the server".
+	_, _ = c.NameNode()
+	_, _ = c.DataNode()
+	_, _ = c.JournalNode()
+	_, _ = c.currentUsers()
+	_, _ = c.ImportFolders()
+	_, _, _ = c.MissedCheckpoints()
+	_, _ = c.Client("")
+	_, _ = c.Shell()
+	_, _ = c.LogLevel(slog.LevelInfo)
+	return found
+}
+
+// GetOrDefault is Get, but for a setting that was not given it returns the default, if there is one.
+func (c *Config) GetOrDefault(key string) (value string, found bool, err error) {
+	if _, given := c.raw(key); !given {
+		if fallback := defaults()[canonical(key)]; fallback != "" {
+			c = c.With(map[string]string{key: fallback})
+		}
+	}
+	return c.Get(key)
+}

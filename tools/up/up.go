@@ -1,0 +1,111 @@
+// Package up is the command that runs a whole cluster in one process.
+package up
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"math"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tuskfs/tuskfs/tools/cli"
+	"github.com/tuskfs/tuskfs/tools/config"
+	"github.com/tuskfs/tuskfs/tools/daemon"
+	"github.com/tuskfs/tuskfs/tools/internal/layout"
+	"github.com/tuskfs/tuskfs/tools/minicluster"
+)
+
+const (
+	defaultDir      = "tuskfs-data"
+	defaultPort     = 8020
+	defaultHTTPPort = 9870
+	maxDataNodes    = 100
+)
+
+type flags struct {
+	dir         string
+	temp, ha    bool
+	port        int
+	dataNodes   int
+	definitions []string
+}
+
+// Commands returns `up`.
+func Commands() []*cobra.Command {
+	var f flags
+	command := &cobra.Command{
+		Use:   "up",
+		Short: "Run a whole cluster in this process",
+		Long: `Run three JournalNodes, a NameNode and three DataNodes in this process, on loopback, until Ctrl-C.
+
+A new folder is formatted. An old one is reopened, with the daemons that it had. Once a write would succeed, one
+line that starts with "ready" gives the addresses, and the folder to give other clients as HADOOP_CONF_DIR.`,
+		Example: "  tuskfs up\n  tuskfs up --temp --port 0 --ha -D dfs.blocksize=16m",
+		Args:    cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			if command.Flags().Changed("datanodes") && (f.dataNodes < 1 || f.dataNodes > maxDataNodes) {
+				return fmt.Errorf("--datanodes %d: want 1 to %d", f.dataNodes, maxDataNodes)
+			}
+			return f.run(command.Context(), command.OutOrStdout(), command.ErrOrStderr())
+		},
+	}
+	set := command.Flags()
+	set.StringVar(&f.dir, "dir", defaultDir, "keep the data in `DIR`")
+	set.BoolVar(&f.temp, "temp", false, "keep the data in a new folder, and delete it at the end")
+	set.IntVar(&f.port, "port", defaultPort, "serve Hadoop RPC on port `N`, or on a free one for 0; only with 8020 is HTTP on 9870")
+	set.IntVar(&f.dataNodes, "datanodes", 0, "run `N` DataNodes (default 3, or as many as the folder has)")
+	set.BoolVar(&f.ha, "ha", false, "add a standby and an observer NameNode")
+	set.StringArrayVarP(&f.definitions, "define", "D", nil, "change a setting, as `KEY=VALUE`")
+	command.MarkFlagsMutuallyExclusive("dir", "temp")
+	return []*cobra.Command{command}
+}
+
+func (f flags) run(ctx context.Context, stdout, stderr io.Writer) (err error) {
+	options, err := f.options(stderr)
+	if err != nil {
+		return err
+	}
+	if f.temp {
+		if options.Dir, err = os.MkdirTemp("", "tuskfs-"); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, os.RemoveAll(options.Dir)) }()
+	}
+	lock, err := claim(options.Dir)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	if err := keepDaemons(&options); err != nil {
+		return err
+	}
+	cluster, err := minicluster.Start(ctx, options)
+	if err != nil {
+		return daemon.UnlessStopped(ctx, err)
+	}
+	fmt.Fprintf(stdout, "ready %s http://%s HADOOP_CONF_DIR=%s\n", cluster.URI(), cluster.Endpoints(layout.NameNode.Name(1)).HTTP, cluster.ConfDir())
+	select {
+	case <-ctx.Done():
+	case err = <-cluster.Failed():
+	}
+	return errors.Join(err, cluster.Close())
+}
+
+func (f flags) options(stderr io.Writer) (options minicluster.Options, err error) {
+	if f.port < 0 || f.port > math.MaxUint16 {
+		return options, fmt.Errorf("--port %d: want 0 to %d", f.port, math.MaxUint16)
+	}
+	options = minicluster.Options{Dir: f.dir, Port: f.port, DataNodes: f.dataNodes, HA: f.ha}
+	if f.port == defaultPort {
+		options.HTTPPort = defaultHTTPPort
+	}
+	if options.Settings, err = cli.Definitions(f.definitions); err != nil {
+		return options, err
+	}
+	options.Log, err = daemon.NewLog(config.New(options.Settings), stderr, slog.LevelWarn)
+	return options, err
+}
