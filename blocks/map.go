@@ -65,10 +65,14 @@ func (m *Map) Apply(change edit.BlockChange) (closed bool) {
 }
 
 // SetIssued records the highest id and stamp of the edits applied so far. A replica at or below them whose block
-// the namespace does not have is deleted.
-func (m *Map) SetIssued(issued Issued) {
+// the namespace does not have is deleted. It returns the job of finding those, which does one slice a call and
+// reports whether to go on.
+func (m *Map) SetIssued(issued Issued) (review func() bool) {
 	m.issued = issued
-	m.reviews.request(&m.future)
+	scan := &Scan{m: m, set: &m.future}
+	return func() bool {
+		return scan.slice(func(id edit.BlockID) bool { return id <= issued.ID && m.rejudge(id) })
+	}
 }
 
 // Reported returns the highest id and stamp that any replica has had.

@@ -163,8 +163,7 @@ func TestAReplicaFromTheFutureIsKeptUntilItsIDIsIssued(t *testing.T) {
 	if c := r.Counts(); c.Future != 1 || c.FutureBytes != sample.Length {
 		t.Fatalf("%+v", c)
 	}
-	r.SetIssued(Issued{sample.ID, sample.Stamp})
-	r.reviewAll()
+	r.SetIssued(Issued{sample.ID, sample.Stamp})()
 	if c := r.Counts(); c != (Counts{Deleting: 1}) {
 		t.Fatalf("%+v", c)
 	}

@@ -42,7 +42,7 @@ func (s *Scan) slice(visit func(edit.BlockID) bool) bool {
 	return true
 }
 
-// reviews are the sets whose blocks must be judged again, because something other than their records changed.
+// reviews are the nodes' sets of blocks that must be judged again.
 type reviews struct {
 	waiting []*idSet
 	listed  map[*idSet]bool
@@ -73,7 +73,7 @@ func (m *Map) SetNode(slot placement.Slot, node placement.Node) {
 	}
 }
 
-// Review judges one slice of the blocks that SetNode and SetIssued affected, and reports whether to go on.
+// Review judges one slice of the blocks that SetNode affected, and reports whether to go on.
 func (m *Map) Review() bool {
 	r := &m.reviews
 	if r.running == nil {
@@ -83,18 +83,17 @@ func (m *Map) Review() bool {
 		r.running, r.waiting = &Scan{m: m, set: r.waiting[0]}, r.waiting[1:]
 		delete(r.listed, r.running.set)
 	}
-	more := r.running.slice(func(id edit.BlockID) bool {
-		c := m.open(id)
-		m.store(&c)
-		return true
-	})
-	if more {
-		return true
+	if !r.running.slice(m.rejudge) {
+		r.running = nil
 	}
-	// Every commit asks for the future again, so going on after it might never end.
-	ended := r.running.set
-	r.running = nil
-	return len(r.waiting) > 0 && (ended != &m.future || r.waiting[0] != ended)
+	return true
+}
+
+// rejudge always returns true, to suit a scan.
+func (m *Map) rejudge(id edit.BlockID) bool {
+	c := m.open(id)
+	m.store(&c)
+	return true
 }
 
 // Report is a stretch of a node's full report: all its replicas with ids above After, up to Through.

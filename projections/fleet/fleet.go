@@ -27,6 +27,7 @@ type Fleet struct {
 	racks    *racks
 	stop     context.CancelFunc
 	running  sync.WaitGroup
+	issued   blocks.Issued // Belongs to the goroutine that calls Apply.
 
 	reportsDue chan *member
 	probesDue  chan *member
@@ -104,9 +105,14 @@ func (f *Fleet) Apply(changes []edit.BlockChange, issued blocks.Issued) {
 		}
 		f.mu.Unlock()
 	}
+	if issued == f.issued {
+		return
+	}
+	f.issued = issued
 	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.blocks.SetIssued(issued)
+	review := f.blocks.SetIssued(issued)
+	f.mu.Unlock()
+	inSlices(&f.mu, review)
 }
 
 // Load replaces the namespace's blocks with those of an image, and asks every DataNode for a full report.
@@ -120,7 +126,7 @@ func (f *Fleet) Load(all iter.Seq[edit.BlockChange], issued blocks.Issued) {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.blocks, f.planner = loaded, nil
+	f.blocks, f.issued, f.planner = loaded, issued, nil
 	for _, m := range f.members {
 		m.pull = nil
 		f.needReport(m)

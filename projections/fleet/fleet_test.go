@@ -63,7 +63,9 @@ func TestABlocksLifeOnActiveAndStandby(t *testing.T) {
 		t.Fatal("the replicas were never heard of")
 	}
 	finish(active, sample, 2)
-	finish(standby, sample, 2)
+	if finish(standby, sample, 2); standby.Totals().Future != 0 {
+		t.Error("the replicas are still counted as from the future")
+	}
 	if got := located(standby, sample.ID, far.address.IP); !slices.Equal(got, ids(far, near)) {
 		t.Errorf("the standby has the block at %v", got)
 	}
