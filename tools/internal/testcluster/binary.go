@@ -53,7 +53,7 @@ var build = sync.OnceValues(func() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	binary := filepath.Join(scratch, "tuskfs"+executableSuffix)
+	binary := filepath.Join(scratch, "bin", "tuskfs"+executableSuffix)
 	command := exec.Command("go", "build", "-buildvcs=false", "-o", binary, "./tools/tuskfs")
 	command.Dir = root
 	if output, err := command.CombinedOutput(); err != nil {
