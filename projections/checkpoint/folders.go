@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
+	"syscall"
 
 	"github.com/tuskfs/tuskfs/journal/disk"
 )
@@ -31,6 +33,8 @@ type folder struct {
 
 	lock   io.Closer // These two are guarded by folders.mu.
 	failed bool
+
+	restorations atomic.Int64
 }
 
 func (f *folder) staged() shelf { return shelf{f.disk, filepath.Join(f.root, stagedName)} }
@@ -117,22 +121,31 @@ func (set *folders) readmit(f *folder) {
 	set.mu.Lock()
 	defer set.mu.Unlock()
 	f.failed = false
+	f.restorations.Add(1)
 }
 
-// each runs do on the chosen folders, and leaves out those where it fails.
+// each runs do on the chosen folders, and leaves out those where it fails. A full one stays, since a purge may make room;
+// that is an error only if no other folder could do the work.
 func (set *folders) each(chosen func(*folder) bool, do func(*folder) error) error {
+	var full error
+	done := false
 	for _, f := range set.where(chosen) {
-		err := do(f)
-		if errors.Is(err, disk.ErrLocked) || errors.Is(err, errForeign) || errors.Is(err, errSource) || errors.Is(err, errJournal) {
+		switch err := do(f); {
+		case err == nil:
+			done = true
+		case errors.Is(err, disk.ErrLocked), errors.Is(err, errForeign), errors.Is(err, errSource), errors.Is(err, errJournal):
 			return err // The folder itself is sound.
-		}
-		if err != nil {
-			if err := set.fail(f, err); err != nil {
-				return err
-			}
+		case errors.Is(err, syscall.ENOSPC):
+			full = errors.Join(full, err)
+		case set.fail(f, err) != nil:
+			return err
 		}
 	}
-	return nil
+	if full != nil && done {
+		set.log.Warn("a storage folder is full", "error", full)
+		return nil
+	}
+	return full
 }
 
 // identity returns the one identity that the formatted folders have.

@@ -47,7 +47,7 @@ func Format(ctx context.Context, o Options, f FormatOptions) (Identity, error) {
 	for _, folder := range s.folders.all {
 		staged, whole, _ := folder.staged().identity() // One that cannot be read is rebuilt.
 		images, _ := folder.staged().images()
-		if whole && slices.Equal(images, []uint64{0}) && (f.ClusterID == "" || f.ClusterID == staged.ClusterID) {
+		if whole && !f.Force && slices.Equal(images, []uint64{0}) && (f.ClusterID == "" || f.ClusterID == staged.ClusterID) {
 			id = staged
 		}
 	}

@@ -1,17 +1,15 @@
 package checkpoint
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 
 	"github.com/tuskfs/tuskfs/journal"
 	"github.com/tuskfs/tuskfs/journal/disk"
-	"github.com/tuskfs/tuskfs/journal/segment"
 	"github.com/tuskfs/tuskfs/namespace"
-	"github.com/tuskfs/tuskfs/namespace/edit"
 )
 
 const (
@@ -91,10 +89,21 @@ func rebuild(ctx context.Context, o Options, uri string, decide func(*Storage, *
 		}
 		found.Known = max(found.Known, end)
 	}
-	if view, err = s.replayShelves(view, salvage, &found); err != nil {
+	files, err := salvage.edits()
+	if err := errors.Join(err, s.folders.each(inService, func(f *folder) error {
+		own, err := f.edits()
+		files = append(files, own...)
+		return err
+	})); err != nil {
 		return err
 	}
-	touched, err := decide(s, view, found)
+	r := newReplay(view)
+	cause := r.applyFiles(s.options.Disk, files)
+	found.Reached, found.Known = r.view.Txid(), max(found.Known, r.known)
+	if found.Reached < found.Known {
+		found.Cause = cause
+	}
+	touched, err := decide(s, r.view, found)
 	if !touched && !found.LogGone {
 		err = errors.Join(err, disk.RemoveAll(salvage.disk, salvage.dir))
 	}
@@ -104,7 +113,7 @@ func rebuild(ctx context.Context, o Options, uri string, decide func(*Storage, *
 // salvageLog copies every readable record of the log, and returns the txid at which the log ends.
 func (s *Storage) salvageLog(ctx context.Context, to shelf, from journal.Txid) (end uint64, err error) {
 	// Only a new writer's recovery settles the last records of one that crashed.
-	patience, cancel := context.WithTimeout(ctx, leasesToWait*max(s.options.Journal.Lease, journal.DefaultLease))
+	patience, cancel := context.WithTimeout(ctx, leasesToWait*cmp.Or(s.options.Journal.Lease, journal.DefaultLease))
 	defer cancel()
 	writer, err := s.log.Acquire(patience)
 	switch {
@@ -147,85 +156,11 @@ func (s *Storage) replaysFromLog(ctx context.Context) bool {
 	if err != nil {
 		return false
 	}
-	tree := view.Fork(namespace.Options{})
+	r := newReplay(view)
 	for batch, err := range s.log.Tail(ctx, journal.Txid(view.Txid()+1)) {
-		if err != nil || slices.ContainsFunc(batch.Records, func(record journal.Record) bool { return apply(tree, record) != nil }) {
+		if err != nil || slices.ContainsFunc(batch.Records, func(record journal.Record) bool { return r.apply(record) != nil }) {
 			return false
 		}
 	}
 	return true
-}
-
-// replayShelves applies the segments of all the folders to view, taking each record from whichever has it undamaged.
-func (s *Storage) replayShelves(view *namespace.View, salvage shelf, found *Findings) (*namespace.View, error) {
-	files, err := salvage.edits()
-	if err != nil {
-		return nil, err
-	}
-	if err := s.folders.each(inService, func(f *folder) error {
-		own, err := f.edits()
-		files = append(files, own...)
-		return err
-	}); err != nil {
-		return nil, err
-	}
-	tree := view.Fork(namespace.Options{})
-	found.Reached = view.Txid()
-	for stuck := false; !stuck; {
-		start := found.Reached
-		found.Cause = fmt.Errorf("no log or copy of it has txid %d", start+1)
-		for _, file := range files {
-			found.Known = max(found.Known, uint64(file.last), uint64(file.first)-1)
-			if next := journal.Txid(found.Reached + 1); file.first <= next && (file.last == 0 || next <= file.last) {
-				if err := replayFile(s.options.Disk, file.path, tree, found); err != nil {
-					found.Cause = fmt.Errorf("%s: %w", file.path, err)
-				}
-			}
-		}
-		stuck = found.Reached == start
-	}
-	if found.Known = max(found.Known, found.Reached); found.Known == found.Reached {
-		found.Cause = nil
-	}
-	return tree.View(), nil
-}
-
-func replayFile(d disk.Disk, path string, tree *namespace.Tree, found *Findings) error {
-	reader, err := segment.Open(d, path)
-	if err != nil {
-		return err
-	}
-	defer reader.Close()
-	var refusal error
-	for {
-		first, records, err := reader.Next()
-		if errors.Is(err, io.EOF) {
-			return refusal
-		} else if err != nil {
-			return errors.Join(refusal, err)
-		}
-		for record := range records.All(first) {
-			found.Known = max(found.Known, uint64(record.Txid))
-			if uint64(record.Txid) == found.Reached+1 {
-				if refusal = apply(tree, record); refusal == nil {
-					found.Reached++
-				}
-			}
-		}
-	}
-}
-
-func apply(tree *namespace.Tree, record journal.Record) error {
-	if record.Marker {
-		tree.Skip(uint64(record.Txid))
-		return nil
-	}
-	e, err := edit.Decode(record.Data)
-	if err == nil {
-		_, _, err = tree.Apply(uint64(record.Txid), e)
-	}
-	if err != nil {
-		return fmt.Errorf("txid %d: %w", record.Txid, err)
-	}
-	return nil
 }

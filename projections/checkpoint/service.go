@@ -3,7 +3,7 @@ package checkpoint
 import (
 	"context"
 	"errors"
-	"net/http"
+	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -53,7 +53,7 @@ type Service struct {
 	rota     rota
 	witness  witness
 
-	editCopies map[*folder]*editsCopy // Belongs to the loop that copies.
+	editCopies map[*folder]folderCopy // Belongs to the loop that copies.
 
 	imageTime                 atomic.Pointer[time.Time] // Of the newest image, if it is of this run.
 	restoreFailed, lowOnSpace atomic.Bool
@@ -68,7 +68,7 @@ func (s *Storage) Start(node Node) *Service {
 	service := &Service{
 		storage: s, options: o, node: node, started: o.Clock.Now(),
 		rota:       rota{Schedule: o.Schedule, self: o.Self},
-		editCopies: map[*folder]*editsCopy{},
+		editCopies: map[*folder]folderCopy{},
 		downloads:  make(chan struct{}, maxDownloads),
 		throttle:   newThrottle(o.Bandwidth), seedingThrottle: newThrottle(o.SeedingBandwidth),
 	}
@@ -104,9 +104,8 @@ func (s *Service) Close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), lastCopyTimeout)
 	defer cancel()
 	s.attempt(ctx, "copying edits", s.copyEdits)
-	for f, c := range s.editCopies {
-		c.close()
-		delete(s.editCopies, f)
+	for f := range s.editCopies {
+		s.dropCopy(f)
 	}
 	return s.storage.markSeen(s.node.View().Txid())
 }
@@ -219,51 +218,6 @@ func (s *Service) purge(ctx context.Context, peers []peer) error {
 	return err
 }
 
-func (s *Service) rollAnywhere(ctx context.Context, peers []peer) error {
-	if s.node.Role() == Active {
-		return s.roll(ctx)
-	}
-	for _, p := range peers {
-		if p.Role == Active {
-			ctx, cancel := context.WithTimeout(ctx, askTimeout)
-			defer cancel()
-			return ask(ctx, http.MethodPost, p.Address, "roll=1", s.options.rollToken(), &struct{}{})
-		}
-	}
-	return nil
-}
-
-func (s *Service) roll(ctx context.Context) error {
-	if s.node.Role() != Active {
-		return errors.New("this NameNode is not the active")
-	}
-	ctx, cancel := context.WithTimeout(ctx, askTimeout)
-	defer cancel()
-	_, err := s.node.Roll(ctx)
-	return err
-}
-
-// rollAt rolls the log, on the active, if the open segment has that many records.
-func (s *Service) rollAt(records uint64) func(context.Context) error {
-	return func(ctx context.Context) error {
-		if s.node.Role() != Active {
-			return nil
-		}
-		status, err := s.storage.log.Status(ctx)
-		if err != nil {
-			return err
-		}
-		finalized := uint64(status.First) - 1
-		if ends := finalizedEnds(status.Segments); len(ends) > 0 {
-			finalized = ends[len(ends)-1]
-		}
-		if s.node.View().Txid() < finalized+records {
-			return nil
-		}
-		return s.roll(ctx)
-	}
-}
-
 func (s *Service) measureSpace(context.Context) error {
 	roomy := false
 	err := s.storage.folders.each(holdsImages, func(f *folder) error {
@@ -277,17 +231,32 @@ func (s *Service) measureSpace(context.Context) error {
 	return err
 }
 
+// A folderCopy is void once its folder has failed and been restored, since its files may be gone.
+type folderCopy struct {
+	*editsCopy
+	restorations int64
+}
+
+func (s *Service) dropCopy(f *folder) {
+	if c, ok := s.editCopies[f]; ok {
+		c.close()
+		delete(s.editCopies, f)
+	}
+}
+
 func (s *Service) copyEdits(ctx context.Context) error {
 	txid := journal.Txid(s.node.View().Txid())
 	status := sync.OnceValues(func() (journal.Status, error) { return s.storage.log.Status(ctx) })
-	return s.storage.folders.each(holdsEdits, func(f *folder) (err error) {
-		c := s.editCopies[f]
-		if c == nil {
+	return s.storage.folders.each(holdsEdits, func(f *folder) error {
+		c, ok := s.editCopies[f]
+		if restorations := f.restorations.Load(); !ok || c.restorations != restorations {
+			s.dropCopy(f)
 			images, err := s.storage.images()
 			if err != nil || len(images) == 0 {
 				return nil // The check reports that.
 			}
-			if c, err = resumeCopy(f.shelf, journal.Txid(images[0]+1)); err != nil {
+			c.restorations = restorations
+			if c.editsCopy, err = resumeCopy(f.shelf, journal.Txid(images[0]+1)); err != nil {
 				return err
 			}
 			s.editCopies[f] = c
@@ -297,11 +266,10 @@ func (s *Service) copyEdits(ctx context.Context) error {
 		}
 		now, err := status()
 		if err != nil {
-			return errors.Join(errJournal, err)
+			return fmt.Errorf("%w: %w", errJournal, err)
 		}
 		if err = c.catchUp(ctx, s.storage.log, now); err != nil && !errors.Is(err, errJournal) {
-			c.close()
-			delete(s.editCopies, f)
+			s.dropCopy(f)
 		}
 		return err
 	})

@@ -43,7 +43,7 @@ type shelf struct {
 type source func(io.Writer) error
 
 // errSource marks a failure to store an image that is not the fault of the disk that was to hold it.
-var errSource = errors.New("no whole image to store")
+var errSource = errors.New("bad image")
 
 func imageName(txid uint64) string { return fmt.Sprintf("%s%019d", imagePrefix, txid) }
 
@@ -197,10 +197,10 @@ func (s shelf) check(path, digest string, id Identity, txid uint64, decode decod
 		}
 		return nil
 	})
-	if sumErr := <-summed; err == nil {
-		err = sumErr
+	if sumErr := <-summed; sumErr != nil || err == nil {
+		return sumErr
 	}
-	return err
+	return fmt.Errorf("%w: %w", errSource, err) // The disk has what it was given.
 }
 
 // source copies a stored image.
@@ -220,15 +220,28 @@ func (s shelf) sweep(keep func(txid uint64) bool) error {
 	if err != nil {
 		return err
 	}
-	for _, name := range names { // An image sorts, and so goes, before its digest.
+	var digests []string
+	for _, name := range names {
 		txid, isImage := parseImageName(strings.TrimSuffix(strings.TrimSuffix(name, disk.TempSuffix), digestSuffix))
-		if isImage && !keep(txid) || strings.HasPrefix(name, draftPrefix) {
+		switch expired := isImage && !keep(txid); {
+		case expired && name != imageName(txid):
+			digests = append(digests, name)
+		case expired || strings.HasPrefix(name, draftPrefix):
 			if err := s.disk.Remove(s.path(name)); err != nil {
 				return err
 			}
 		}
 	}
-	return nil
+	if len(digests) == 0 {
+		return nil
+	}
+	err = s.disk.SyncDir(s.dir) // So that no crash brings an image back without its digest.
+	for _, name := range digests {
+		if err == nil {
+			err = s.disk.Remove(s.path(name))
+		}
+	}
+	return err
 }
 
 func readFile(d disk.Disk, path string, read func(io.Reader) error) error {
