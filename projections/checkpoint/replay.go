@@ -12,6 +12,22 @@ import (
 	"github.com/tuskfs/tuskfs/namespace/edit"
 )
 
+// Replay applies one of the journal's records to a tree.
+func Replay(tree *namespace.Tree, record journal.Record) (changes []edit.BlockChange, err error) {
+	if record.Marker {
+		tree.Skip(uint64(record.Txid))
+		return nil, nil
+	}
+	e, err := edit.Decode(record.Data)
+	if err == nil {
+		_, changes, err = tree.Apply(uint64(record.Txid), e)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot replay txid %d: %w", record.Txid, err)
+	}
+	return changes, nil
+}
+
 // A replay applies records that may be damaged, and always has the state after the last good one.
 type replay struct {
 	tree  *namespace.Tree
@@ -26,17 +42,9 @@ func newReplay(from *namespace.View) *replay {
 func (r *replay) next() journal.Txid { return journal.Txid(r.view.Txid() + 1) }
 
 func (r *replay) apply(record journal.Record) error {
-	if record.Marker {
-		r.tree.Skip(uint64(record.Txid))
-	} else {
-		e, err := edit.Decode(record.Data)
-		if err == nil {
-			_, _, err = r.tree.Apply(uint64(record.Txid), e)
-		}
-		if err != nil {
-			r.tree = r.view.Fork(namespace.Options{})
-			return fmt.Errorf("txid %d: %w", record.Txid, err)
-		}
+	if _, err := Replay(r.tree, record); err != nil {
+		r.tree = r.view.Fork(namespace.Options{})
+		return err
 	}
 	r.view = r.tree.View()
 	return nil

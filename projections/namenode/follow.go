@@ -10,6 +10,7 @@ import (
 	"github.com/tuskfs/tuskfs/journal/clock"
 	"github.com/tuskfs/tuskfs/namespace"
 	"github.com/tuskfs/tuskfs/namespace/edit"
+	"github.com/tuskfs/tuskfs/projections/checkpoint"
 )
 
 // follow applies committed records until ctx ends. An error means that the history cannot be continued.
@@ -46,7 +47,7 @@ func (n *NameNode) follow(ctx context.Context) error {
 func (n *NameNode) apply(tree *namespace.Tree, batch journal.Batch) error {
 	var changes []edit.BlockChange
 	for _, record := range batch.Records {
-		more, err := Replay(tree, record)
+		more, err := checkpoint.Replay(tree, record)
 		if err != nil {
 			return err
 		}
@@ -59,22 +60,6 @@ func (n *NameNode) apply(tree *namespace.Tree, batch journal.Batch) error {
 		n.noteCaughtUp()
 	}
 	return nil
-}
-
-// Replay applies one of the journal's records to a tree.
-func Replay(tree *namespace.Tree, record journal.Record) (changes []edit.BlockChange, err error) {
-	if record.Marker {
-		tree.Skip(uint64(record.Txid))
-		return nil, nil
-	}
-	e, err := edit.Decode(record.Data)
-	if err == nil {
-		_, changes, err = tree.Apply(uint64(record.Txid), e)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot replay txid %d: %w", record.Txid, err)
-	}
-	return changes, nil
 }
 
 // publish makes a committed state the one that reads see. The block map goes first, so that it knows their blocks.
