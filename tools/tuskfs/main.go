@@ -14,6 +14,7 @@ import (
 	"github.com/tuskfs/tuskfs/tools/cli"
 	"github.com/tuskfs/tuskfs/tools/daemon"
 	"github.com/tuskfs/tuskfs/tools/dfs"
+	"github.com/tuskfs/tuskfs/tools/journalcmd"
 	"github.com/tuskfs/tuskfs/tools/up"
 )
 
@@ -29,6 +30,7 @@ func commands() []*cobra.Command {
 		up.Commands(),
 		daemon.Commands(),
 		dfs.Commands(),
+		journalcmd.Commands(),
 		admin.Commands(),
 	)
 }
