@@ -32,7 +32,7 @@ func (t *Tree) SetOwner(c *Caller, path, owner, group string) (*edit.Edit, error
 	if err = cmp.Or(err, checkNames(path, owner, group)); err != nil {
 		return nil, err
 	}
-	if !t.v.IsSuperuser(c) {
+	if !t.v.isSuperuser(c) {
 		if owner != "" && owner != c.User {
 			return nil, refuse(Denied, p.path, "User %s is not a super user (non-super user cannot change owner).", c.User)
 		}

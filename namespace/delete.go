@@ -1,6 +1,8 @@
 package namespace
 
 import (
+	"cmp"
+
 	"github.com/tuskfs/tuskfs/namespace/edit"
 	"github.com/tuskfs/tuskfs/namespace/internal/packed"
 )
@@ -15,11 +17,11 @@ func (t *Tree) Delete(c *Caller, path string, recursive bool, cleared Clearance)
 	if err != nil {
 		return nil, err
 	}
+	if !recursive && p.found() && p.deepest().hasChildren() { // Before the folders below are walked in vain.
+		return nil, cmp.Or(v.requireRemoval(c, &p), refuse(NotEmpty, p.path, "`%s is non empty': Directory is not empty", p.path))
+	}
 	if err := v.requireDeletion(c, &p, cleared); err != nil || !p.found() {
 		return nil, err
-	}
-	if !recursive && p.deepest().hasChildren() {
-		return nil, refuse(NotEmpty, p.path, "`%s is non empty': Directory is not empty", p.path)
 	}
 	if err := v.checkUnprotected(&p); err != nil || p.isRoot() {
 		return nil, err

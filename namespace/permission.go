@@ -8,8 +8,8 @@ import (
 	"github.com/tuskfs/tuskfs/namespace/internal/packed"
 )
 
-// IsSuperuser reports whether the caller is the superuser or in the supergroup.
-func (v *View) IsSuperuser(c *Caller) bool {
+// isSuperuser reports whether the caller is the superuser or in the supergroup.
+func (v *View) isSuperuser(c *Caller) bool {
 	return c.User != "" && c.User == v.options.Superuser || v.options.Supergroup != "" && c.inGroup(v.options.Supergroup)
 }
 
@@ -27,7 +27,7 @@ func (v *View) CheckAccess(c *Caller, path string, want edit.Action) error {
 	return err
 }
 
-func (v *View) exempt(c *Caller) bool { return v.options.NoPermissions || v.IsSuperuser(c) }
+func (v *View) exempt(c *Caller) bool { return v.options.NoPermissions || v.isSuperuser(c) }
 
 func (c *Caller) inGroup(group string) bool { return slices.Contains(c.Groups, group) }
 
@@ -85,7 +85,7 @@ func (v *View) require(c *Caller, chain []inode, want edit.Action) error {
 
 // requireOwner holds even when permissions are off.
 func (v *View) requireOwner(c *Caller, p *place) error {
-	if v.IsSuperuser(c) || v.owns(c, p.deepest()) {
+	if v.isSuperuser(c) || v.owns(c, p.deepest()) {
 		return nil
 	}
 	return refuse(Denied, p.path, "Permission denied. user=%s is not the owner of inode=%s", c.User, p.path)

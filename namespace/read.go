@@ -56,7 +56,7 @@ func (v *View) stat(c *Caller, path string, reading bool) (Status, error) {
 	switch {
 	case p.path == reservedPath:
 		return Status{Folder: true, Mode: edit.Sticky | 0o770}, nil
-	case errors.Is(err, Denied) && v.IsSuperuser(c):
+	case errors.Is(err, Denied) && v.isSuperuser(c):
 		// A path through a file. Hadoop tells only the superuser that it does not exist.
 		return Status{}, refuse(NotFound, path, "File does not exist: %s", path)
 	case err == nil && reading && !p.deepest().isFolder:
@@ -81,7 +81,7 @@ func (v *View) File(c *Caller, path string) (Status, error) {
 }
 
 func (v *View) requireReading(c *Caller, p *place) error {
-	if n := p.deepest(); n.hasXAttrs && !v.options.NoPermissions && v.IsSuperuser(c) {
+	if n := p.deepest(); n.hasXAttrs && !v.options.NoPermissions && v.isSuperuser(c) {
 		if _, set := v.xattr(n, unreadableBySuperuser); set {
 			return refuse(Denied, p.path,
 				"Access is denied for %s since the superuser is not allowed to perform this operation.", c.User)

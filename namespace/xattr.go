@@ -32,7 +32,7 @@ func (v *View) xattrs(n *inode) (all []edit.XAttr) {
 
 // sees reports whether an attribute is open to the caller, by the path that they gave.
 func (v *View) sees(c *Caller, path string, attr edit.XAttr) bool {
-	return attr.Space == edit.XAttrUser || attr.Space == edit.XAttrTrusted && v.IsSuperuser(c) ||
+	return attr.Space == edit.XAttrUser || attr.Space == edit.XAttrTrusted && v.isSuperuser(c) ||
 		attr.Space == edit.XAttrRaw && within(path, rawPath) || sameXAttr(attr, unreadableBySuperuser)
 }
 

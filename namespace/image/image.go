@@ -72,9 +72,6 @@ func Load(r io.Reader) (Header, *namespace.View, error) {
 // Verify checks the checksum and the structure of every section, in constant memory.
 func Verify(r io.Reader) (Header, error) { return scan(r, func(*namespace.Section) {}) }
 
-// ReadHeader reads only the start of an image.
-func ReadHeader(r io.Reader) (Header, error) { return (&frameReader{r: r}).start() }
-
 func scan(r io.Reader, visit func(*namespace.Section)) (Header, error) {
 	in := &frameReader{r: r}
 	header, err := in.start()

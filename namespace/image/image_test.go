@@ -69,10 +69,8 @@ func TestRoundTrip(t *testing.T) {
 		if !bytes.Equal(save(t, want, loaded), saved) {
 			t.Errorf("compression %d: saving again gives other bytes", compression)
 		}
-		for _, read := range []func(io.Reader) (Header, error){Verify, ReadHeader} {
-			if header, err := read(bytes.NewReader(saved)); err != nil || header != want {
-				t.Errorf("compression %d: read %+v, %v", compression, header, err)
-			}
+		if header, err := Verify(bytes.NewReader(saved)); err != nil || header != want {
+			t.Errorf("compression %d: verified %+v, %v", compression, header, err)
 		}
 	}
 }
@@ -126,7 +124,7 @@ func TestOtherFormatsAreRefusedByName(t *testing.T) {
 		"TUSKFSIM\x00\x00\x00\x02": "version 2",
 		"just some text":           "not a TuskFS image",
 	} {
-		if _, err := ReadHeader(strings.NewReader(start)); !errors.Is(err, ErrFormat) || !strings.Contains(err.Error(), want) {
+		if _, err := Verify(strings.NewReader(start)); !errors.Is(err, ErrFormat) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: %v", start, err)
 		}
 	}
