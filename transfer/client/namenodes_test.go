@@ -1,0 +1,180 @@
+package client_test
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/tuskfs/tuskfs/transfer/client"
+	"github.com/tuskfs/tuskfs/transfer/ipc"
+	"github.com/tuskfs/tuskfs/transfer/wire"
+)
+
+// puppet is a NameNode that misbehaves on cue, in ways that a real one cannot be made to at a chosen call.
+type puppet struct {
+	server *ipc.Server
+	role   atomic.Value
+
+	mu    sync.Mutex
+	cues  []func(*ipc.Call) // How to treat the next calls. After them it behaves.
+	calls []seenCall
+}
+
+type seenCall struct {
+	Method  string
+	ID      int32
+	StateID int64
+}
+
+const puppetStateID = 42
+
+func newPuppet(t *testing.T, role client.Role, cues ...func(*ipc.Call)) *puppet {
+	p := &puppet{cues: cues}
+	p.role.Store(role)
+	serve := func(method string, answer func(*ipc.Call)) ipc.Handler {
+		return func(call *ipc.Call) {
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			_, id := call.ID()
+			stateID, _ := call.StateID()
+			p.calls = append(p.calls, seenCall{method, id, stateID})
+			switch role := p.role.Load(); {
+			case len(p.cues) > 0:
+				p.cues[0](call)
+				p.cues = p.cues[1:]
+			case role == client.Active || role == client.Observer && method == "isFileClosed":
+				call.SetStateID(puppetStateID)
+				answer(call)
+			default:
+				refuse(wire.StandbyException)(call)
+			}
+		}
+	}
+	p.server = ipc.Serve(must(net.Listen("tcp", "127.0.0.1:0"))(t), ipc.Routes{wire.ClientProtocol: {
+		"getHAServiceState": func(call *ipc.Call) {
+			call.Reply(wire.HAServiceStateResponse_builder{State: new(p.role.Load().(client.Role))}.Build())
+		},
+		"msync":             serve("msync", func(call *ipc.Call) { call.Reply(&wire.MsyncResponse{}) }),
+		"concat":            serve("concat", func(call *ipc.Call) { call.Reply(&wire.ConcatResponse{}) }),
+		"getBlockLocations": serve("getBlockLocations", ignore),
+		"isFileClosed": serve("isFileClosed", func(call *ipc.Call) {
+			call.Reply(wire.IsFileClosedResponse_builder{Result: new(role == client.Observer)}.Build())
+		}),
+	}}, slog.New(slog.DiscardHandler))
+	t.Cleanup(func() { _ = p.server.Close() })
+	return p
+}
+
+func (p *puppet) seen() []seenCall {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.calls
+}
+
+func refuse(class string) func(*ipc.Call) {
+	return func(call *ipc.Call) { call.Fail(ipc.Errorf(class, "no\n\tat org.example.Frame(Frame.java:1)")) }
+}
+
+func ignore(*ipc.Call) {}
+
+func clientOf(t *testing.T, options client.Options, puppets ...*puppet) *client.Client {
+	for _, p := range puppets {
+		options.NameNodes = append(options.NameNodes, p.server.Addr().String())
+	}
+	c := must(client.New(options))(t)
+	t.Cleanup(func() { check(t, c.Close()) })
+	return c
+}
+
+// N2: however a call fails over, it keeps its id, by which a NameNode knows a repeat.
+func TestFailoverKeepsTheCallID(t *testing.T) {
+	t.Parallel()
+	for name, cue := range map[string]func(*ipc.Call){"refused": refuse(wire.StandbyException), "dropped": (*ipc.Call).Drop, "frozen": ignore} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			heir := newPuppet(t, client.Standby)
+			old := newPuppet(t, client.Standby, func(call *ipc.Call) {
+				heir.role.Store(client.Active)
+				cue(call)
+			})
+			c := clientOf(t, client.Options{}, old, newPuppet(t, client.Standby), heir)
+			check(t, c.Concat(t.Context(), "/a", "/b"))
+			wantEqual(t, heir.seen(), old.seen())
+		})
+	}
+}
+
+func TestASlowActiveIsWaitedFor(t *testing.T) {
+	t.Parallel()
+	active := newPuppet(t, client.Active, func(call *ipc.Call) {
+		time.AfterFunc(time.Second, func() { call.Reply(&wire.ConcatResponse{}) })
+	})
+	standby := newPuppet(t, client.Standby)
+	check(t, clientOf(t, client.Options{}, active, standby).Concat(t.Context(), "/a", "/b"))
+	wantEqual(t, len(active.seen())+len(standby.seen()), 1)
+}
+
+func TestCallsEnd(t *testing.T) {
+	t.Parallel()
+	ctx := t.Context()
+	gone := newPuppet(t, client.Active)
+	check(t, gone.server.Close())
+	wantError(t, clientOf(t, client.Options{RetryFor: time.Hour}, gone).Msync(ctx), ipc.ErrNotSent)
+
+	err := clientOf(t, client.Options{RetryFor: time.Millisecond}, newPuppet(t, client.Standby), newPuppet(t, client.Standby)).Msync(ctx)
+	remote, _ := errors.AsType[*client.RemoteError](err)
+	wantEqual(t, remote, &client.RemoteError{Class: wire.StandbyException, Message: "no"})
+
+	denier := newPuppet(t, client.Active, refuse(wire.RetriableException), refuse(wire.SafeModeException))
+	wantError(t, clientOf(t, client.Options{}, denier, newPuppet(t, client.Standby)).Msync(ctx), client.ErrSafeMode)
+
+	cancelled, cancel := context.WithCancel(ctx)
+	wantError(t, clientOf(t, client.Options{}, newPuppet(t, client.Active, func(*ipc.Call) { cancel() })).Msync(cancelled), context.Canceled)
+
+	silent := newPuppet(t, client.Active, ignore)
+	check(t, clientOf(t, client.Options{CallTimeout: time.Second}, silent).Msync(ctx))
+}
+
+func TestObserverReads(t *testing.T) {
+	t.Parallel()
+	for name, test := range map[string]struct {
+		cues     []func(*ipc.Call)
+		observed bool
+	}{
+		"healthy":  {nil, true},
+		"behind":   {[]func(*ipc.Call){refuse(wire.ObserverRetryOnActive)}, false}, // N4
+		"demoted":  {[]func(*ipc.Call){refuse(wire.StandbyException)}, false},
+		"frozen":   {[]func(*ipc.Call){ignore}, false},
+		"vanished": {[]func(*ipc.Call){(*ipc.Call).Drop}, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			observer, active := newPuppet(t, client.Observer, test.cues...), newPuppet(t, client.Active)
+			c := clientOf(t, client.Options{ObserverReads: true}, active, observer)
+			// A loaded machine may make the client miss the observer at first.
+			for observed := false; len(observer.seen()) == 0 || observed != test.observed; {
+				observed = must(c.IsFileClosed(t.Context(), "/a"))(t)
+				if observed && !test.observed {
+					t.Fatal("the observer answered")
+				}
+			}
+			wantEqual(t, observer.seen()[0].StateID, puppetStateID)
+		})
+	}
+}
+
+func TestEncodedFilesAreRefused(t *testing.T) {
+	t.Parallel()
+	for _, file := range []wire.LocatedBlocks_builder{{FileEncryptionInfo: []byte{}}, {EcPolicy: []byte{}}} {
+		file.FileLength, file.UnderConstruction, file.IsLastBlockComplete = new(uint64(0)), new(false), new(true)
+		apache := newPuppet(t, client.Active, func(call *ipc.Call) {
+			call.Reply(wire.GetBlockLocationsResponse_builder{Locations: file.Build()}.Build())
+		})
+		wantError(t, errorOf(clientOf(t, client.Options{}, apache).Open(t.Context(), "/a")), errors.ErrUnsupported)
+	}
+}
