@@ -107,7 +107,8 @@ func (c *Conn) hangUp() {
 
 // Respond answers an operation with success, or with err. It returns err, or else why the answer could not be sent.
 func (s *Service) Respond(conn *Conn, response wire.BlockOpResponse_builder, err error) error {
-	response.Status = wire.Status_SUCCESS.Enum()
+	// colinmarc/hdfs waits for five bytes of any message, which the empty link makes up.
+	response.Status, response.FirstBadLink = wire.Status_SUCCESS.Enum(), new("")
 	if refused, ok := errors.AsType[*packet.RefusedError](err); ok {
 		response.Status, response.FirstBadLink, response.Message = &refused.Status, &refused.FirstBadLink, &refused.Message
 	} else if err != nil {
