@@ -17,6 +17,7 @@ import (
 	"github.com/tuskfs/tuskfs/projections/namenode"
 	"github.com/tuskfs/tuskfs/projections/users"
 	"github.com/tuskfs/tuskfs/projections/web"
+	"github.com/tuskfs/tuskfs/projections/webhdfs"
 	"github.com/tuskfs/tuskfs/transfer/client"
 	"github.com/tuskfs/tuskfs/transfer/ipc"
 	"github.com/tuskfs/tuskfs/transfer/wire"
@@ -31,6 +32,7 @@ const (
 type Options struct {
 	namenode.Options
 	Protocols clientrpc.Options // Its disk, clock and log are the NameNode's.
+	WebHDFS   webhdfs.Options
 
 	// The addresses to listen on. Stock haadmin calls the ZKFC port for a failover; it is empty if there is no election.
 	RPC, HTTP, ZKFC string
@@ -79,6 +81,9 @@ func Start(ctx context.Context, o Options) (_ *Server, err error) {
 
 	mux := http.NewServeMux()
 	web.Mount(mux, s.node)
+	webhdfs.Mount(mux, webhdfs.NameNode{
+		RPC: rpcPort.Addr().String(), Fleet: s.node.Fleet(), Users: directory, BlockSize: o.Protocols.Defaults.BlockSize,
+	}, o.WebHDFS)
 	mux.Handle(checkpoint.Path, s.node.Checkpoints())
 	mux.Handle("/fsck", s.fsck(&o, directory, rpcPort.Addr()))
 	s.http = &http.Server{

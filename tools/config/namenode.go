@@ -33,6 +33,7 @@ func (c *Config) NameNode() (nameserver.Options, error) {
 			LeaseHardLimit: r.period("dfs.namenode.lease-hard-limit-sec", 20*time.Minute, time.Second),
 		},
 		Protocols: r.protocols(),
+		WebHDFS:   r.webHDFS(self),
 		RPC:       r.bound("dfs.namenode.rpc-bind-host", self.RPC),
 		HTTP:      r.bound("dfs.namenode.http-bind-host", r.address(keyHTTPAddress, self.HTTP)),
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/tuskfs/tuskfs/projections/nameserver"
 	"github.com/tuskfs/tuskfs/tools/config"
 	"github.com/tuskfs/tuskfs/transfer/datanode"
+	"github.com/tuskfs/tuskfs/transfer/webhdfs"
 )
 
 // Host is what a daemon runs on.
@@ -90,7 +91,8 @@ func (h Host) startMember(options node.Options) (*node.Node, error) {
 // DataNode starts one.
 func (h Host) DataNode() (*Daemon, error) {
 	options, err := h.Config.DataNode()
-	if err := errors.Join(err, h.Config.CheckServed()); err != nil {
+	web, webErr := h.Config.DataNodeWebHDFS()
+	if err := errors.Join(err, webErr, h.Config.CheckServed()); err != nil {
 		return nil, err
 	}
 	options.Disk, options.Clock, options.Log = h.Disk, h.Clock, h.Log
@@ -98,6 +100,8 @@ func (h Host) DataNode() (*Daemon, error) {
 	if err != nil {
 		return nil, err
 	}
+	web.Client.Log = h.Log
+	webhdfs.MountData(started.Handle, web)
 	return newDaemon(started, started.Close), nil
 }
 

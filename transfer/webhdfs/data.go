@@ -72,7 +72,7 @@ func open(w http.ResponseWriter, r *Request, c *client.Client) error {
 	}
 	defer file.Close()
 	if offset > file.Size() {
-		return ipc.Errorf("java.io.EOFException", "Cannot seek after EOF")
+		return ipc.Errorf(wire.EOFException, "Cannot seek after EOF")
 	}
 	length = min(length, file.Size()-offset)
 	w.Header().Set("Content-Type", "application/octet-stream")

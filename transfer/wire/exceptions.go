@@ -3,6 +3,7 @@ package wire
 // The Java exception classes that travel in replies. Clients branch on them.
 const (
 	IOException                 = "java.io.IOException"
+	EOFException                = "java.io.EOFException"
 	FileNotFoundException       = "java.io.FileNotFoundException"
 	IllegalArgumentException    = "java.lang.IllegalArgumentException"
 	UnsupportedOperation        = "java.lang.UnsupportedOperationException"
