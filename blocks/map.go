@@ -52,9 +52,10 @@ func (m *Map) onDeadNode(h Holding) bool { return !m.cluster.Node(h.Node).Live }
 
 // Apply takes a committed edit's effect on a block, and reports whether it finished an open one.
 func (m *Map) Apply(change edit.BlockChange) (closed bool) {
-	if change.State == edit.BlockGone {
+	switch change.State {
+	case edit.BlockGone:
 		change = edit.BlockChange{Block: edit.Block{ID: change.ID}}
-	} else if change.State == edit.BlockFinished {
+	case edit.BlockFinished:
 		change.Pipeline = nil
 	}
 	c := m.open(change.ID)

@@ -215,7 +215,7 @@ func liveHeap() int64 {
 	return int64(stats.HeapAlloc)
 }
 
-func TestABlockWithThreeReplicasTakesUnder40Bytes(t *testing.T) {
+func TestABlockWithThreeReplicasTakesUnder32Bytes(t *testing.T) {
 	const count = 100_000
 	before, m := liveHeap(), newMap(3, 1)
 	each := func(change edit.BlockState, replica event.ReplicaState) int64 {
@@ -228,7 +228,7 @@ func TestABlockWithThreeReplicasTakesUnder40Bytes(t *testing.T) {
 		}
 		return (liveHeap() - before) / count
 	}
-	if bytes := each(edit.BlockFinished, event.Finalized); bytes >= 40 {
+	if bytes := each(edit.BlockFinished, event.Finalized); bytes >= 32 {
 		t.Errorf("%d bytes a block", bytes)
 	}
 	if bytes := each(edit.BlockGone, event.Deleted); bytes > 1 {

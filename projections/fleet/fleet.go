@@ -7,6 +7,7 @@ import (
 	"iter"
 	"log/slog"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"sync"
 
@@ -29,11 +30,12 @@ type Fleet struct {
 	running  sync.WaitGroup
 	issued   blocks.Issued // Belongs to the goroutine that calls Apply.
 
-	reportsDue chan *member
-	probesDue  chan *member
-	repairDue  chan struct{}
-	strangers  rate.Sometimes // Limits the warnings about DataNodes that are turned away.
-	intake     sync.Mutex     // Keeps updates in order when they come through two servers.
+	reportsDue  chan *member
+	probesDue   chan *member
+	repairDue   chan struct{}
+	strangers   rate.Sometimes // Limits the warnings about DataNodes that are turned away.
+	intake      sync.Mutex     // Keeps updates in order when they come through two servers.
+	reconciling sync.Mutex     // Lets one report at a time compete with clients for mu.
 
 	// mu is held for one slice of blocks at most, and never over I/O, so that no client waits long for it.
 	mu      sync.RWMutex
@@ -166,6 +168,9 @@ func inSlices(lock sync.Locker, step func() bool) {
 		lock.Lock()
 		more = step()
 		lock.Unlock()
+		if more {
+			runtime.Gosched() // Or this goroutine would take the lock again before a waiter has woken.
+		}
 	}
 }
 

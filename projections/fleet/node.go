@@ -54,7 +54,7 @@ func hostPort(host string, port uint16) string {
 // Memo returns build(n), computed once for each description. A program has room for one kind of memo: the encoding.
 func Memo[T any](n *Node, build func(*Node) T) T {
 	n.memoOnce.Do(func() { n.memo = build(n) })
-	return n.memo.(T) //nolint:errcheck,forcetypeassert // A second kind is a bug.
+	return n.memo.(T)
 }
 
 // member is the changing state of a DataNode, under the fleet's lock.

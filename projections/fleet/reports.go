@@ -101,6 +101,8 @@ func (f *Fleet) reconcile(m *member, p *pull, chunk *event.ReportChunk) (err err
 		report.Through = chunk.Replicas[len(chunk.Replicas)-1].ID
 	}
 	p.after = report.Through
+	f.reconciling.Lock()
+	defer f.reconciling.Unlock()
 	inSlices(&f.mu, func() bool {
 		if m.pull != p {
 			err = errSuperseded
