@@ -17,7 +17,7 @@ func TestPipelineRecovery(t *testing.T) {
 }
 
 // writeContent writes the start of a file's pipelinetest.Content, and leaves the file open.
-func writeContent(t *testing.T, c *client.Client, path string, size int64, options client.CreateOptions) *client.Writer {
+func writeContent(t testing.TB, c *client.Client, path string, size int64, options client.CreateOptions) *client.Writer {
 	t.Helper()
 	w, err := c.Create(t.Context(), path, options)
 	noError(t, err)
@@ -26,7 +26,7 @@ func writeContent(t *testing.T, c *client.Client, path string, size int64, optio
 	return w
 }
 
-func noError(t *testing.T, errs ...error) {
+func noError(t testing.TB, errs ...error) {
 	t.Helper()
 	if err := cmp.Or(errs...); err != nil {
 		t.Fatal(err)

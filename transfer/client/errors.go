@@ -66,12 +66,19 @@ func (e *RemoteError) Error() string { return e.Message }
 // Is matches the error value that stands for e's class.
 func (e *RemoteError) Is(target error) bool { return errorsByClass[e.Class] == target }
 
+// publicError turns a server's definite answer into a RemoteError. One that ended the connection leaves the call in
+// doubt, unless it turned the user away.
 func publicError(err error) error {
-	if remote, ok := err.(*ipc.RemoteError); ok { //nolint:errorlint // A wrapped one ended the connection, and answered no call.
-		message, _, _ := strings.Cut(remote.Message, "\n\tat ")
-		return &RemoteError{Class: remote.Class, Message: strings.TrimSpace(message)}
+	remote, ok := errors.AsType[*ipc.RemoteError](err)
+	if !ok {
+		return err
 	}
-	return err
+	message, _, _ := strings.Cut(remote.Message, "\n\tat ")
+	public := &RemoteError{Class: remote.Class, Message: strings.TrimSpace(message)}
+	if endedConnection := errors.Unwrap(err) != nil || errors.Is(err, ipc.ErrNotSent); endedConnection && !public.Is(fs.ErrPermission) {
+		return err
+	}
+	return public
 }
 
 func isClass(err error, class string) bool {

@@ -1,6 +1,7 @@
 package client_test
 
 import (
+	"context"
 	"errors"
 	"io"
 	"io/fs"
@@ -32,6 +33,20 @@ func through(cluster *minicluster.Cluster, names ...string) client.CreateOptions
 		options.FavoredNodes = append(options.FavoredNodes, cluster.Endpoints(name).Data)
 	}
 	return options
+}
+
+func has(cluster *minicluster.Cluster, nodes []client.DataNode, name string) bool {
+	return slices.ContainsFunc(nodes, func(n client.DataNode) bool { return n.Addr() == cluster.Endpoints(name).Data })
+}
+
+// awaitNodes waits until the DataNodes of a file's first block please want.
+func awaitNodes(t *testing.T, c *client.Client, name string, want func([]client.DataNode) bool) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
+	defer cancel()
+	for !want(must(c.Blocks(ctx, name, 0, 1))(t)[0].Nodes) {
+		time.Sleep(10 * time.Millisecond)
+	}
 }
 
 // failOnce makes a DataNode's next call of one kind on a replica's file fail, and tells whether it has.
@@ -75,9 +90,7 @@ func TestRecoveryAtEveryStage(t *testing.T) {
 			}
 			if stage.appended {
 				check(t, w.Close())
-				for len(must(c.Blocks(ctx, name, 0, 1))(t)[0].Nodes) < len(chain) {
-					time.Sleep(time.Millisecond)
-				}
+				awaitNodes(t, c, name, func(nodes []client.DataNode) bool { return len(nodes) == len(chain) })
 				w = must(c.Append(ctx, name, client.AppendOptions{}))(t)
 			}
 			failed := failOnce(cluster, victim, stage.op)
@@ -114,10 +127,22 @@ func TestReplacementPolicies(t *testing.T) {
 		must(w.Write([]byte("more")))(t)
 		check(t, w.Flush())
 		nodes := must(c.Blocks(t.Context(), name, 0, 1))(t)[0].Nodes
-		if len(nodes) != test.want || slices.ContainsFunc(nodes, func(n client.DataNode) bool { return n.Addr() == cluster.Endpoints("dn2").Data }) {
+		if len(nodes) != test.want || has(cluster, nodes, "dn2") {
 			t.Errorf("%s goes on with %+v, want %d DataNodes other than dn2", name, nodes, test.want)
 		}
 	}
+}
+
+func TestAnIdleWriterMendsItsPipeline(t *testing.T) {
+	cluster := faultyCluster(t, minicluster.Options{DataNodes: 4})
+	c := newClient(t, cluster.Config(), func(o *client.Options) { o.SocketTimeout = 4 * time.Second })
+	w := must(c.Create(t.Context(), "/file", through(cluster, chain...)))(t)
+	must(w.Write([]byte("flushed")))(t)
+	check(t, w.Flush())
+	check(t, cluster.Stop("dn1"))
+	awaitNodes(t, c, "/file", func(nodes []client.DataNode) bool { return has(cluster, nodes, "dn4") })
+	check(t, w.Close())
+	wantContent(t, c, "/file", []byte("flushed"))
 }
 
 func TestAWriterWaitsForItsOnlyDataNodeToRestart(t *testing.T) {

@@ -21,6 +21,8 @@ const (
 	surveyTimeout = time.Second
 	// observerSearchPeriod is how long reads stay with the active after no observer was found.
 	observerSearchPeriod = 10 * time.Second
+	// maxUnansweredRounds is how often each address is tried while something listens there, but has never answered.
+	maxUnansweredRounds = 8
 )
 
 var errSuperseded = errors.New("the NameNode is silent, and another one is active")
@@ -72,7 +74,7 @@ func (n *namenodes) call(ctx context.Context, method string, request, response p
 	}
 	var delay backoff
 	var firstFailure time.Time
-	unreachable := 0
+	allDown := true
 	for failures := 1; ; failures++ {
 		server := n.active.Load()
 		err := n.attempt(ctx, server, call, request, response)
@@ -90,11 +92,10 @@ func (n *namenodes) call(ctx context.Context, method string, request, response p
 		default:
 			n.active.CompareAndSwap(server, n.after(server))
 		}
-		// A cluster that was never there is a wrong address more likely than a restart.
-		if errors.Is(err, ipc.ErrNotSent) {
-			if unreachable++; unreachable >= len(n.servers) && !n.reached.Load() {
-				return err
-			}
+		// A cluster that has never answered is more likely a wrong address than a restart.
+		allDown = allDown && errors.Is(err, ipc.ErrNotSent)
+		if rounds := failures / len(n.servers); !n.reached.Load() && (allDown && rounds > 0 || rounds == maxUnansweredRounds) {
+			return fmt.Errorf("no NameNode answers: %w", err)
 		}
 		if failures == 1 {
 			firstFailure = time.Now()

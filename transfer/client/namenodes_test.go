@@ -5,10 +5,14 @@ import (
 	"errors"
 	"log/slog"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"google.golang.org/protobuf/encoding/prototext"
 
 	"github.com/tuskfs/tuskfs/transfer/client"
 	"github.com/tuskfs/tuskfs/transfer/ipc"
@@ -61,6 +65,9 @@ func newPuppet(t *testing.T, role client.Role, cues ...func(*ipc.Call)) *puppet 
 		},
 		"msync":             serve("msync", func(call *ipc.Call) { call.Reply(&wire.MsyncResponse{}) }),
 		"concat":            serve("concat", func(call *ipc.Call) { call.Reply(&wire.ConcatResponse{}) }),
+		"getServerDefaults": serve("getServerDefaults", ignore),
+		"create":            serve("create", ignore),
+		"renewLease":        serve("renewLease", ignore),
 		"getBlockLocations": serve("getBlockLocations", ignore),
 		"isFileClosed": serve("isFileClosed", func(call *ipc.Call) {
 			call.Reply(wire.IsFileClosedResponse_builder{Result: new(role == client.Observer)}.Build())
@@ -126,6 +133,12 @@ func TestCallsEnd(t *testing.T) {
 	check(t, gone.server.Close())
 	wantError(t, clientOf(t, client.Options{RetryFor: time.Hour}, gone).Msync(ctx), ipc.ErrNotSent)
 
+	web := httptest.NewServer(http.NotFoundHandler())
+	defer web.Close()
+	if err := clientOf(t, client.Options{RetryFor: time.Hour, NameNodes: []string{web.Listener.Addr().String()}}).Msync(ctx); err == nil {
+		t.Error("a web server passed for a NameNode")
+	}
+
 	err := clientOf(t, client.Options{RetryFor: time.Millisecond}, newPuppet(t, client.Standby), newPuppet(t, client.Standby)).Msync(ctx)
 	remote, _ := errors.AsType[*client.RemoteError](err)
 	wantEqual(t, remote, &client.RemoteError{Class: wire.StandbyException, Message: "no"})
@@ -177,4 +190,29 @@ func TestEncodedFilesAreRefused(t *testing.T) {
 		})
 		wantError(t, errorOf(clientOf(t, client.Options{}, apache).Open(t.Context(), "/a")), errors.ErrUnsupported)
 	}
+}
+
+func TestTheLeaseIsRenewedWhileAFileIsOpen(t *testing.T) {
+	t.Parallel()
+	var defaults wire.GetServerDefaultsResponse
+	var created wire.CreateResponse
+	check(t, errors.Join(
+		prototext.Unmarshal([]byte(`server_defaults {block_size: 512 bytes_per_checksum: 512 write_packet_size: 1 replication: 1 file_buffer_size: 1}`), &defaults),
+		prototext.Unmarshal([]byte(`fs {file_type: IS_FILE path: "" length: 0 permission {perm: 0} owner: "" group: ""
+			modification_time: 0 access_time: 0 blocksize: 512}`), &created),
+	))
+	holders := make(chan string, 3)
+	create := ipc.Decoded(func(call *ipc.Call, request *wire.CreateRequest) {
+		holders <- request.GetClientName()
+		call.Reply(&created)
+	})
+	renew := ipc.Decoded(func(call *ipc.Call, request *wire.RenewLeaseRequest) {
+		holders <- request.GetClientName()
+		refuse(wire.SafeModeException)(call) // A failure must not end the renewals.
+	})
+	namenode := newPuppet(t, client.Active, func(call *ipc.Call) { call.Reply(&defaults) }, create, renew, renew)
+	c := clientOf(t, client.Options{LeaseRenewal: time.Millisecond}, namenode)
+	defer must(c.Create(t.Context(), "/a", client.CreateOptions{}))(t).Abort()
+	holder := <-holders
+	wantEqual(t, []string{<-holders, <-holders}, []string{holder, holder})
 }

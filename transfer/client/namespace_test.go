@@ -65,6 +65,7 @@ func TestErrorKinds(t *testing.T) {
 	check(t, c.WriteFile(ctx, file, nil))
 	check(t, c.Mkdir(ctx, dir+"/folder", 0o755))
 	stranger := newClient(t, shared, func(o *client.Options) { o.User = "stranger" })
+	impostor := newClient(t, shared, func(o *client.Options) { o.RealUser, o.RetryFor = "stranger", time.Hour })
 	for i, test := range []struct{ got, want error }{
 		{errorOf(c.Stat(ctx, missing)), fs.ErrNotExist},
 		{errorOf(c.ReadDir(ctx, missing)), fs.ErrNotExist},
@@ -79,6 +80,7 @@ func TestErrorKinds(t *testing.T) {
 		{c.Rename(ctx, missing, dir+"/other"), client.ErrRefused},
 		{c.Move(ctx, dir+"/folder", dir+"/folder/../folder", client.MoveOptions{}), fs.ErrExist},
 		{c.SetReplication(ctx, dir, 2), client.ErrRefused},
+		{impostor.Remove(ctx, file), fs.ErrPermission},
 		{stranger.Remove(ctx, file), fs.ErrPermission},
 		{stranger.CheckAccess(ctx, file, client.Write), fs.ErrPermission},
 		{stranger.CheckAccess(ctx, file, client.Read), nil},

@@ -36,7 +36,7 @@ func (f *file) writeUpTo(size int64) error {
 const midChunk = 77
 
 func (s Subject) dataNodeDies(t *testing.T) {
-	cluster := s.start(t, 4, nil)
+	cluster := s.start(t, 4)
 	for _, flushed := range []bool{false, true} {
 		for _, victim := range chain {
 			path := fmt.Sprintf("/%s-flushed-%t", victim, flushed)
@@ -99,7 +99,7 @@ func (s Subject) workedExample(t *testing.T, cluster *testcluster.Cluster, path,
 }
 
 func (s Subject) noSpare(t *testing.T) {
-	cluster := s.start(t, 3, nil)
+	cluster := s.start(t, 3)
 	strict := s.create(t, cluster, "/strict", nil)
 	lenient := s.create(t, cluster, "/lenient", map[string]string{"dfs.client.block.write.replace-datanode-on-failure.best-effort": "true"})
 	for _, f := range []*file{strict, lenient} {
@@ -116,7 +116,7 @@ func (s Subject) noSpare(t *testing.T) {
 
 // Hadoop's client waits for a DataNode on its own host to come back, so that wait is cut short.
 func (s Subject) dataNodeShutsDown(t *testing.T) {
-	cluster := s.start(t, 4, nil)
+	cluster := s.start(t, 4)
 	f := s.create(t, cluster, "/file", map[string]string{"dfs.client.datanode-restart.timeout": "1s"})
 	check(t, cmp.Or(f.writeUpTo(s.Unit+midChunk), f.Flush()))
 	cluster.Stop("dn2")
@@ -136,7 +136,7 @@ func (s Subject) dieAfterSync(t *testing.T, cluster *testcluster.Cluster, path s
 
 func (s Subject) writerDies(t *testing.T) {
 	const path = "/orphan"
-	cluster := s.start(t, 3, nil)
+	cluster := s.start(t, 3)
 	c, synced := cluster.Client(), s.dieAfterSync(t, cluster, path)
 	listed := func() bool {
 		report := s.Command(t, cluster, "fsck", "/", "-openforwrite").Must(t)
@@ -157,7 +157,7 @@ func (s Subject) writerDies(t *testing.T) {
 
 func (s Subject) writerDiesUnattended(t *testing.T) {
 	const path = "/orphan"
-	cluster := s.start(t, 3, nil)
+	cluster := s.start(t, 3)
 	synced := s.dieAfterSync(t, cluster, path)
 	// The limit is lowered only now, since a slow machine could make a live writer miss it.
 	cluster.Configure("nn1", map[string]string{"tuskfs.namenode.lease-soft-limit-sec": "1", "dfs.namenode.lease-hard-limit-sec": "1"})

@@ -79,9 +79,8 @@ func Brisk(more map[string]string) map[string]string {
 	return settings
 }
 
-func (s Subject) start(t *testing.T, dataNodes int, settings map[string]string) *testcluster.Cluster {
-	settings = Brisk(settings)
-	settings["dfs.blocksize"] = strconv.FormatInt(128*s.Unit, 10)
+func (s Subject) start(t *testing.T, dataNodes int) *testcluster.Cluster {
+	settings := Brisk(map[string]string{"dfs.blocksize": strconv.FormatInt(128*s.Unit, 10)})
 	return testcluster.Start(t, testcluster.Options{DataNodes: dataNodes, Settings: settings})
 }
 
