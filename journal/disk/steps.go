@@ -13,8 +13,6 @@ import (
 // can leave one behind; it is safe to remove.
 const TempSuffix = ".tmp"
 
-const replaceBufferBytes = 64 << 10
-
 // Open opens a file for reading.
 func Open(d Disk, name string) (File, error) { return d.OpenFile(name, os.O_RDONLY) }
 
@@ -69,7 +67,7 @@ func Replace(d Disk, name string, write func(io.Writer) error) error {
 }
 
 func fill(f File, write func(io.Writer) error) error {
-	buffered := bufio.NewWriterSize(io.NewOffsetWriter(f, 0), replaceBufferBytes)
+	buffered := bufio.NewWriter(io.NewOffsetWriter(f, 0))
 	if err := write(buffered); err != nil {
 		return err
 	}

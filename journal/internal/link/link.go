@@ -81,11 +81,11 @@ func (l *Link) publish(conn *nats.Conn, out *outgoing) {
 		l.logger.Error("cannot encode a journal request", "error", err)
 		return
 	}
-	replyTo := out.route.replyTo
-	if out.request.Op == protocol.OpCommit {
-		replyTo = ""
+	message := nats.Msg{Subject: out.route.subjects[out.request.Op.Channel()], Data: data}
+	if out.request.Op != protocol.OpCommit {
+		message.Reply = out.route.replyTo
 	}
-	_ = conn.PublishRequest(out.route.subjects[out.request.Op.Channel()], replyTo, data) // A failure is one more lost message.
+	_ = conn.PublishMsg(&message) // A failure is one more lost message.
 }
 
 func (l *Link) deliver(message *nats.Msg) {

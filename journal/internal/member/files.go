@@ -21,7 +21,7 @@ const (
 	versionFile     = "VERSION" // Written last: without it there is no log.
 	promiseFile     = "last-promised-epoch"
 	membershipFile  = "membership"
-	firstFile       = "first-txid"
+	firstPrefix     = "first-txid-" // An empty file whose name ends in the txid: a full disk can still rename it.
 	cursorsFile     = "cursors"
 	paxosDir        = "paxos"
 	writerEpochFile = "last-writer-epoch" // A hint: never synced.
@@ -40,6 +40,8 @@ type folder struct {
 }
 
 func (f folder) path(name string) string { return filepath.Join(f.dir, name) }
+
+func firstFile(first segment.Txid) string { return fmt.Sprint(firstPrefix, first) }
 
 func encodeFile(value any) []byte {
 	body, err := json.Marshal(value)
@@ -91,4 +93,13 @@ func (f folder) eachEntry(visit func(name string) error) error {
 		err = errors.Join(err, visit(entry.Name()))
 	}
 	return err
+}
+
+func (f folder) hasSegments() (found bool) {
+	_ = f.eachEntry(func(name string) error { // A folder that cannot be listed cannot be formatted either.
+		_, _, isSegment := segment.ParseName(name)
+		found = found || isSegment
+		return nil
+	})
+	return found
 }

@@ -231,6 +231,8 @@ func (h *Host) create(now time.Time, name string, r *protocol.Request) protocol.
 	switch old := h.find(name); {
 	case old == nil && len(h.Logs()) >= maxLogs:
 		return refusal(fmt.Errorf("a member holds at most %d logs", maxLogs))
+	case old == nil && r.Op == protocol.OpCreate && !r.Force && h.folder(name).hasSegments():
+		return protocol.Reply{Refusal: protocol.Exists, Detail: "its folder holds segments, but no " + versionFile}
 	case old == nil:
 	case old.meta.Load() != nil && old.meta.Load().ID == r.Meta.ID:
 		return protocol.Reply{}
@@ -261,7 +263,7 @@ func (h *Host) format(f folder, r *protocol.Request) error {
 		func() error { return disk.MkdirAll(f.disk, f.path(paxosDir)) },
 		func() error { return f.save(promiseFile, promise{Epoch: r.Meta.EpochFloor, Roster: *r.Roster}) },
 		func() error { return f.save(membershipFile, membership{h.random(), r.Op == protocol.OpCreate}) },
-		func() error { return f.save(firstFile, r.Meta.First) },
+		func() error { return disk.WriteFile(f.disk, f.path(firstFile(r.Meta.First)), nil) },
 		func() error { return f.save(versionFile, r.Meta) },
 	} {
 		if err := step(); err != nil {

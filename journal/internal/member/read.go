@@ -3,6 +3,7 @@ package member
 import (
 	"errors"
 	"io/fs"
+	"syscall"
 	"time"
 
 	"github.com/tuskfs/tuskfs/journal/internal/protocol"
@@ -15,6 +16,8 @@ const (
 	maxWait    = 10 * time.Second
 	// watchedFor is how long after a tailer's read the writer is asked for commit notices.
 	watchedFor = time.Second
+	// lagPatience is how long a read waits for committed records that are on their way here.
+	lagPatience = 25 * time.Millisecond
 )
 
 // readers are the tailers that have read all there is.
@@ -38,20 +41,28 @@ func (l *log) readOrWait(now time.Time, call Call) (reply protocol.Reply, answer
 	if until := now.Add(wait + watchedFor); until.After(l.readers.watchedUntil) {
 		l.readers.watchedUntil = until
 	}
-	if !isEmpty(&reply) || len(l.readers.waiting) >= maxWaiting {
+	w := waiter{call, now.Add(wait)}
+	if !l.keepsWaiting(now, &w, &reply) || len(l.readers.waiting) >= maxWaiting {
 		return reply, true
 	}
-	l.readers.waiting = append(l.readers.waiting, waiter{call, now.Add(wait)})
+	l.readers.waiting = append(l.readers.waiting, w)
 	return reply, false
 }
 
-func isEmpty(r *protocol.Reply) bool { return r.Refusal == "" && len(r.Records) == 0 }
+// keepsWaiting says whether a better answer than reply may come in time.
+func (l *log) keepsWaiting(now time.Time, w *waiter, reply *protocol.Reply) bool {
+	lagging := reply.Refusal == protocol.Missing && reply.From == l.store.newest().Last+1
+	if soon := now.Add(lagPatience); lagging && soon.Before(w.until) {
+		w.until = soon
+	}
+	return (lagging || reply.Refusal == "" && len(reply.Records) == 0) && now.Before(w.until)
+}
 
 // wake answers the waiting reads that now have an answer, or are out of time.
 func (l *log) wake(now time.Time, out *Output) {
 	still := l.readers.waiting[:0]
 	for _, w := range l.readers.waiting {
-		if reply := l.read(w.call.Request); isEmpty(&reply) && now.Before(w.until) {
+		if reply := l.read(w.call.Request); l.keepsWaiting(now, &w, &reply) {
 			still = append(still, w)
 		} else {
 			out.answer(w.call, reply)
@@ -106,13 +117,14 @@ func (l *log) read(r *protocol.Request) protocol.Reply {
 // noteDamage has a segment that could not be read replaced from a peer.
 func (l *log) noteDamage(file protocol.File, err error) {
 	l.report(err)
+	lost := errors.Is(err, segment.ErrCorrupt) || errors.Is(err, fs.ErrNotExist)
 	switch {
-	case file.Finalized:
+	case file.Finalized && (lost || errors.Is(err, syscall.EIO)):
 		if kept := &l.store.finals[l.store.finalFrom(file.First)]; !kept.Damaged {
 			kept.Damaged = true
 			l.mender.hurry()
 		}
-	case !l.alone() && (errors.Is(err, segment.ErrCorrupt) || errors.Is(err, fs.ErrNotExist)):
+	case !l.alone() && lost:
 		l.failure = err
 		l.report(l.loseVote(err))
 	}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tuskfs/tuskfs/journal/disk"
@@ -49,9 +50,6 @@ var errLostVote = errors.New("the newest segment is unreadable")
 func (s *store) load() error {
 	s.close()
 	*s = store{folder: s.folder, salt: s.salt}
-	if err := s.folder.load(firstFile, &s.first); err != nil {
-		return err
-	}
 	open, err := s.list()
 	if err == nil {
 		err = errors.Join(s.disk.SyncDir(s.dir), s.disk.SyncDir(s.path(paxosDir)))
@@ -81,6 +79,15 @@ func (s *store) list() (open []txid, err error) {
 	entries, err := s.disk.ReadDir(s.dir)
 	if err != nil {
 		return nil, err
+	}
+	for _, entry := range entries {
+		if digits, ok := strings.CutPrefix(entry.Name(), firstPrefix); ok {
+			first, _ := strconv.ParseUint(digits, 10, 64)
+			s.first = max(s.first, txid(first))
+		}
+	}
+	if s.first == 0 {
+		return nil, fmt.Errorf("%w: %sN is missing", segment.ErrCorrupt, s.path(firstPrefix))
 	}
 	for _, entry := range entries {
 		first, last, isSegment := segment.ParseName(entry.Name())
@@ -375,10 +382,11 @@ func (s *store) purge(first txid) error {
 	if first <= s.first {
 		return nil
 	}
-	// On a full disk the new start can be saved only after the files are gone.
-	saveErr := s.save(firstFile, first)
-	if saveErr != nil && s.newest().First < first {
-		return saveErr
+	if err := s.disk.Rename(s.path(firstFile(s.first)), s.path(firstFile(first))); err != nil {
+		return err
+	}
+	if err := s.disk.SyncDir(s.dir); err != nil {
+		return err
 	}
 	s.first = first
 	for len(s.finals) > 0 && s.finals[0].First < first {
@@ -386,9 +394,6 @@ func (s *store) purge(first txid) error {
 			return err
 		}
 		s.finals = s.finals[1:]
-	}
-	if saveErr != nil {
-		return s.save(firstFile, first)
 	}
 	if s.open != nil && s.open.First < first {
 		return s.dropOpen()

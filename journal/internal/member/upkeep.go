@@ -13,6 +13,8 @@ const (
 	hintEvery = time.Second
 	// scrubEvery spaces the scrubber's reads, each of one batch: about 5 MB/s.
 	scrubEvery = 100 * time.Millisecond
+	// scrubOpenCost is what opening a file counts for, in bytes.
+	scrubOpenCost = 32 << 10
 	// scrubRestFactor is how much longer the scrubber rests than its last pass took.
 	scrubRestFactor = 10
 )
@@ -22,10 +24,10 @@ type upkeep struct {
 	hintAt time.Time
 	hinted span
 
-	scrubAt   time.Time
-	scrubNext txid // 0 between passes.
-	scrubEnd  txid
-	scrubFrom time.Time
+	scrubAt    time.Time
+	scrubNext  txid // 0 between passes.
+	scrubEnd   txid
+	scrubSteps int
 }
 
 // tick does a little background work. It says whether the log's folder is still there.
@@ -66,27 +68,31 @@ func (l *log) saveHints() {
 	}
 }
 
-// scrub reads one more batch of the stored records, so that damage is found while peers can still mend it.
+// scrub reads about one batch of the stored records, so that damage is found while peers can still mend it.
 func (l *log) scrub(now time.Time) {
 	u := &l.upkeep
-	if now.Before(u.scrubAt) || l.failure != nil {
+	if now.Before(u.scrubAt) {
 		return
 	}
 	if u.scrubNext == 0 {
-		u.scrubEnd, u.scrubFrom = l.store.newest().Last, now
+		u.scrubEnd, u.scrubSteps = l.store.newest().Last, 0
 	}
-	file, found := l.store.fileFrom(u.scrubNext)
-	if !found || u.scrubNext > u.scrubEnd {
-		u.scrubNext, u.scrubAt = 0, now.Add(max(l.host.config.SyncInterval, hintEvery, scrubRestFactor*now.Sub(u.scrubFrom)))
-		return
-	}
-	from := max(u.scrubNext, file.First)
-	records, _, err := l.store.readStored(file, from, file.Last)
-	count, _ := records.Count()
-	u.scrubNext, u.scrubAt = from+count, now.Add(scrubEvery*time.Duration(len(records))/protocol.MaxBatchBytes)
-	if err != nil {
-		u.scrubNext = file.Last + 1
-		l.noteDamage(file, err)
+	u.scrubAt, u.scrubSteps = now.Add(scrubEvery), u.scrubSteps+1
+	for cost := 0; cost < protocol.MaxBatchBytes && l.failure == nil; {
+		file, found := l.store.fileFrom(u.scrubNext)
+		if !found || u.scrubNext > u.scrubEnd {
+			rest := scrubEvery * time.Duration(scrubRestFactor*u.scrubSteps)
+			u.scrubNext, u.scrubAt = 0, now.Add(max(l.host.config.SyncInterval, rest))
+			return
+		}
+		from := max(u.scrubNext, file.First)
+		records, _, err := l.store.readStored(file, from, file.Last)
+		count, _ := records.Count()
+		u.scrubNext, cost = from+count, cost+len(records)+scrubOpenCost
+		if err != nil {
+			u.scrubNext = file.Last + 1
+			l.noteDamage(file, err)
+		}
 	}
 }
 

@@ -77,10 +77,17 @@ func (w *Writer) drive(i int) {
 	if p.call.id == 0 && !p.done && !w.now.Before(p.notBefore) {
 		w.callNext(i, p)
 	}
-	if p.watched && p.told < w.committed && w.phase == writing && w.committed >= w.segment.First {
-		notice := Request{Op: OpCommit, Log: w.config.Meta.ID, Segment: w.segment, Committed: w.committed}
+	if p.watched {
+		w.tell(i)
+	}
+}
+
+// tell sends member i a commit notice, unless an append has carried it. Where
+// no tailer waits that is left to the next tick, and so mostly to the next append.
+func (w *Writer) tell(i int) {
+	if p := &w.peers[i]; p.told < w.committed && w.phase == writing && w.committed >= w.segment.First {
 		p.told = w.committed
-		w.post(i, notice)
+		w.post(i, Request{Op: OpCommit, Log: w.config.Meta.ID, Segment: w.segment, Committed: w.committed})
 	}
 }
 

@@ -39,7 +39,8 @@ type Tailer struct {
 	patience time.Duration
 	replies  []*Reply // Of the survey in flight; nil during a read.
 	source   int
-	others   []int // Where to turn if source lacks the records.
+	ranked   []int // The members that answered the survey, best first.
+	tried    int   // How many of them have lacked the next record.
 	refusals []Refusal
 
 	summary  Summary
@@ -106,18 +107,18 @@ func (t *Tailer) survey(now time.Time) {
 
 func (t *Tailer) surveyed(now time.Time) (Delivery, bool) {
 	replies := t.replies
-	t.replies, t.others = nil, nil
+	t.replies, t.ranked, t.tried = nil, nil, 0
 	t.summary, t.endKnown = Summarize(replies), Voters(replies) >= Majority(t.members)
 	var first txid
 	for n := range t.members {
 		if i := (t.source + n) % t.members; replies[i] != nil {
-			t.others, first = append(t.others, i), max(first, replies[i].First)
+			t.ranked, first = append(t.ranked, i), max(first, replies[i].First)
 		}
 	}
 	if !t.endKnown {
 		t.patience = min(2*t.patience, maxPatience)
 	}
-	if len(t.others) == 0 {
+	if len(t.ranked) == 0 {
 		t.survey(now)
 		return Delivery{}, false
 	}
@@ -135,21 +136,20 @@ func (t *Tailer) surveyed(now time.Time) (Delivery, bool) {
 		}
 		return score
 	}
-	slices.SortStableFunc(t.others, func(a, b int) int { return merit(b) - merit(a) })
-	t.readElsewhere(now)
+	slices.SortStableFunc(t.ranked, func(a, b int) int { return merit(b) - merit(a) })
+	t.source = t.ranked[0]
+	t.read(now)
 	was := t.caughtUp
-	t.caughtUp = t.atEnd()
+	t.caughtUp = t.Passed()
 	return Delivery{From: t.next, CaughtUp: true}, t.caughtUp && !was
 }
 
-func (t *Tailer) atEnd() bool { return t.endKnown && t.next > t.summary.End }
-
 func (t *Tailer) readElsewhere(now time.Time) {
-	if len(t.others) == 0 {
+	if t.tried++; t.tried == len(t.ranked) {
 		t.id, t.deadline = 0, now.Add(SurveyGrace)
 		return
 	}
-	t.source, t.others = t.others[0], t.others[1:]
+	t.source = t.ranked[(slices.Index(t.ranked, t.source)+1)%len(t.ranked)]
 	t.read(now)
 }
 
@@ -171,19 +171,23 @@ func (t *Tailer) received(now time.Time, reply *Reply) (Delivery, bool) {
 		t.survey(now)
 	default:
 		delivery := Delivery{From: t.next, Records: reply.Records}
-		t.next += count
+		t.next, t.tried = t.next+count, 0
 		clear(t.refusals)
 		// Under a steady load the end keeps moving, so only a full batch means "behind".
-		t.caughtUp = t.atEnd() && (t.next > reply.Committed || len(reply.Records) < MaxBatchBytes/2 && !reply.Segment.Final)
+		t.caughtUp = t.Passed() && (t.next > reply.Committed || len(reply.Records) < MaxBatchBytes/2 && !reply.Segment.Final)
 		delivery.CaughtUp = t.caughtUp
-		t.read(now)
+		if !t.endKnown && t.next > reply.Committed {
+			t.survey(now)
+		} else {
+			t.read(now)
+		}
 		return delivery, true
 	}
 	return Delivery{}, false
 }
 
 // Passed says that all that was committed at the last survey has been delivered.
-func (t *Tailer) Passed() bool { return t.atEnd() }
+func (t *Tailer) Passed() bool { return t.endKnown && t.next > t.summary.End }
 
 func (t *Tailer) refusedBy(member int, reply *Reply) {
 	t.refusals[member] = reply.Refusal

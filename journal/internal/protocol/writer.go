@@ -189,6 +189,9 @@ func (w *Writer) Stop(err error) {
 func (w *Writer) Tick(now time.Time) {
 	w.now = now
 	w.step()
+	for i := range w.peers {
+		w.tell(i)
+	}
 }
 
 func (w *Writer) step() {

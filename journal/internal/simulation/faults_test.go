@@ -120,7 +120,7 @@ var faults = []struct {
 
 // strike picks a few kinds of fault for the run, which reaches deeper states than all at once.
 func (w *world) strike() {
-	pace := pick(w, lease/2, lease, 2*lease)
+	pace := pick(w, lease/5, lease/2, lease)
 	kinds := w.random.Perm(len(faults))[:3+w.random.IntN(len(faults)-2)]
 	w.every(&process{}, pace, func() {
 		if !w.storm {
@@ -138,7 +138,37 @@ func (w *world) strike() {
 	})
 }
 
-func (w *world) later() time.Time { return w.now.Add(w.upTo(pick(w, lease, 3*lease, 6*lease))) }
+// crashesAfter may kill a writer between two sends. It often hides the member
+// that got the last one from the next election, so that recoveries disagree.
+func (w *world) crashesAfter(p *writerProcess, sent protocol.Message) bool {
+	what, odds := "writer crashed inside a recovery", w.crashRate
+	switch r := sent.Request; {
+	case p.serving && len(r.Records) > 0:
+		what, odds = "writer crashed between two sends", odds/10
+	case r.Op != protocol.OpAccept && r.Op != protocol.OpFinalize && len(r.Records) == 0:
+		return false
+	}
+	if !w.storm || !w.chance(odds) {
+		return false
+	}
+	w.note(p.name, what)
+	w.killWriter(p)
+	if w.chance(0.7) {
+		for _, other := range w.writers {
+			for i, m := range w.members {
+				delete(w.cutUntil, path{&m.process, &other.process})
+				if i == sent.To {
+					w.cutUntil[path{&m.process, &other.process}] = w.now.Add(3 * lease)
+				}
+			}
+		}
+	}
+	return true
+}
+
+func (w *world) later() time.Time {
+	return w.now.Add(w.upTo(pick(w, lease/2, lease, 2*lease, 6*lease)))
+}
 
 func (w *world) command(p *writerProcess, do func()) bool {
 	if p.machine == nil || !p.serving || w.now.Before(p.pausedUntil) {

@@ -53,7 +53,7 @@ func (w *world) checkWriter(p *writerProcess) {
 		w.witness(p.name, p.acked+1, p.staged[p.acked+1])
 	}
 	for _, other := range w.writers {
-		if o := other.machine; o != nil && o.Epoch() < w.servingEpoch && o.LeaseUntil().After(w.now) {
+		if o := other.machine; o != nil && !w.duel && o.Epoch() < w.servingEpoch && o.LeaseUntil().After(w.now) {
 			w.violate("two leases: %s holds one in epoch %d, and epoch %d has begun", other.name, o.Epoch(), w.servingEpoch)
 		}
 	}

@@ -145,9 +145,13 @@ func (w *world) startWriter(p *writerProcess) {
 		return
 	}
 	w.count("writer started")
-	patience := 4 * lease
+	patience, holder := 4*lease, pick(w, "", p.name)
+	if w.duel && w.storm {
+		w.count("writer duelled without a lease")
+		holder = "anybody"
+	}
 	machine := protocol.NewWriter(w.now, protocol.WriterConfig{
-		Meta: w.meta, Members: w.addresses, Holder: pick(w, "", p.name), Lease: lease, Random: w.fork(), Logger: w.logger,
+		Meta: w.meta, Members: w.addresses, Holder: holder, Lease: lease, Random: w.fork(), Logger: w.logger,
 		SegmentBytes: pick[int64](w, 1<<10, 8<<10, 1<<20), SpareBytes: pick[int64](w, 0, 500, 1<<20),
 		Timeouts: protocol.Timeouts{Write: patience, StartSegment: patience, FinalizeSegment: patience, NewEpoch: patience, AcceptRecovery: patience},
 	})
@@ -163,7 +167,7 @@ func (w *world) startWriter(p *writerProcess) {
 
 func (w *world) killWriter(p *writerProcess) {
 	p.machine = nil
-	w.after(w.upTo(pick(w, lease/10, 2*lease)), func() { w.startWriter(p) })
+	w.after(w.upTo(pick(w, lease/10, lease, 2*lease)), func() { w.startWriter(p) })
 }
 
 // work appends a few records. A writer that has lost its lease tries too: epochs alone must stop it.
@@ -192,9 +196,7 @@ func (w *world) settle(p *writerProcess) {
 		if r.Op == protocol.OpRead {
 			w.count("records relayed to a member that was behind")
 		}
-		if !p.serving && (r.Op == protocol.OpAccept || r.Op == protocol.OpFinalize || len(r.Records) > 0) && w.storm && w.chance(w.crashRate) {
-			w.note(p.name, "writer crashed inside a recovery")
-			w.killWriter(p)
+		if w.crashesAfter(p, message) {
 			return
 		}
 	}

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"flag"
 	"maps"
+	"regexp"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"testing"
@@ -16,13 +18,14 @@ var (
 	seeds      = flag.Uint64("seeds", 300, "how many seeds to run")
 	firstSeed  = flag.Uint64("first", 1, "the first seed to run")
 	replaySeed = flag.Uint64("seed", 0, "run this seed alone, and print its trace")
+	catch      = flag.String("catch", "", "count only the violations that match this regular expression")
 )
 
 // What a run of many seeds must have met, beside every fault.
 var expected = []string{
 	"message lost", "message repeated", "message late and overtaken", "power lost in the middle of a step",
-	"writer crashed inside a recovery", "member crashed inside a recovery or roll",
-	"writer elected", "writer fenced", "writer released", "writer gave up without a quorum", "lost a journal election",
+	"writer crashed between two sends", "writer crashed inside a recovery", "member crashed inside a recovery or roll",
+	"writer duelled without a lease", "writer elected", "writer fenced", "writer released", "writer gave up without a quorum", "lost a journal election",
 	"record acknowledged", "records relayed to a member that was behind", "tailer fell behind a purge",
 	"recovering the journal's open segment", "dropped an abandoned segment", "copied a segment from a peer",
 	"this member lacks a log of its peers, and copies it", "this member stops voting until it has copied the log from its peers",
@@ -37,6 +40,7 @@ func TestSeeds(t *testing.T) {
 		}
 		return
 	}
+	defer debug.SetGCPercent(debug.SetGCPercent(1000)) // The live heap is tiny.
 	var mu sync.Mutex
 	total := map[string]int{}
 	group, ctx := errgroup.WithContext(t.Context())
@@ -49,7 +53,10 @@ func TestSeeds(t *testing.T) {
 			for what, n := range counts {
 				total[what] += n
 			}
-			return err
+			if err != nil && regexp.MustCompile(*catch).MatchString(err.Error()) {
+				return err
+			}
+			return nil
 		})
 	}
 	if err := group.Wait(); err != nil {

@@ -39,6 +39,7 @@ type world struct {
 	repliers  map[string]func(from int, reply *protocol.Reply) // By the address that a request gave.
 
 	storm     bool
+	duel      bool // Writers pose as one holder, so that no lease keeps them apart and epochs alone must.
 	lossRate  float64
 	lateRate  float64
 	crashRate float64            // Of those who take part in a step of a recovery.
@@ -94,6 +95,7 @@ func newWorld(seed uint64, trace io.Writer) *world {
 	}
 	w.now, w.logger = w.start, slog.New(countingHandler{w})
 	w.lossRate, w.lateRate, w.crashRate = pick(w, 0, 0.01, 0.05, 0.2), pick(w, 0, 0.01, 0.1), pick(w, 0, 0.1, 0.3)
+	w.duel = w.chance(0.4)
 	w.meta = protocol.Meta{ID: 1, Application: "simulation", First: pick[segment.Txid](w, 1, 1000), Members: pick(w, 1, 3, 3, 3, 3, 3, 5, 5)}
 	for i := range w.meta.Members {
 		w.addresses = append(w.addresses, fmt.Sprint("m", i))
@@ -101,7 +103,7 @@ func newWorld(seed uint64, trace io.Writer) *world {
 	for i := range w.meta.Members {
 		w.members = append(w.members, w.newMember(i))
 	}
-	for i := range pick(w, 1, 2, 3) {
+	for i := range pick(w, 1, 2, 2, 3, 3) {
 		w.writers = append(w.writers, w.newWriter(i))
 	}
 	for i := range 2 {
