@@ -2,15 +2,10 @@ package dfs
 
 import (
 	"context"
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/tuskfs/tuskfs/transfer/client"
 )
-
-// aclTypes is indexed by client.ACLType.
-var aclTypes = []string{"user", "group", "mask", "other"}
 
 // fullACL gives all of a path's entries, those that its permission bits stand for included.
 func fullACL(ctx context.Context, it item) ([]client.ACLEntry, error) {
@@ -47,12 +42,9 @@ func (s *shell) getfacl(ctx context.Context, f flags, args []string) error {
 			s.printf("# flags: --%s\n", it.mode.String()[8:])
 		}
 		for _, entry := range entries {
-			if entry.Default {
-				s.printf("default:")
-			}
-			s.printf("%s:%s:%s", aclTypes[entry.Type], entry.Name, rwx(mode(entry.Access)))
+			s.printf("%s", entry)
 			if effective := effectiveAccess(entry, entries); effective != entry.Access {
-				s.printf("\t#effective:%s", rwx(mode(effective)))
+				s.printf("\t#effective:%s", effective)
 			}
 			s.printf("\n")
 		}
@@ -84,8 +76,8 @@ func (s *shell) setfacl(ctx context.Context, f flags, args []string) (err error)
 		if len(args) < 2 {
 			return misuse("Missing either <acl_spec> or <path>")
 		}
-		if entries, err = parseACL(args[0], !f.has("x")); err != nil {
-			return err
+		if entries, err = client.ParseACL(args[0], !f.has("x")); err != nil {
+			return misuse("%v", err)
 		}
 		args = args[1:]
 	}
@@ -113,28 +105,4 @@ func (s *shell) setfacl(ctx context.Context, f flags, args []string) (err error)
 		return c.SetACL(ctx, it.path, entries)
 	}))
 	return nil
-}
-
-var accessText = regexp.MustCompile(`^[-r][-w][-x]$`)
-
-func parseACL(spec string, withAccess bool) (entries []client.ACLEntry, err error) {
-	for _, text := range strings.FieldsFunc(spec, func(r rune) bool { return r == ',' }) {
-		rest, isDefault := strings.CutPrefix(strings.TrimRight(text, ":"), "default:")
-		kind, rest, _ := strings.Cut(rest, ":")
-		name, access, hasAccess := strings.Cut(rest, ":")
-		index := slices.Index(aclTypes, strings.ToLower(kind))
-		switch {
-		case index < 0:
-			return nil, misuse("Invalid type of acl in <aclSpec> :%s", text)
-		case hasAccess != withAccess:
-			return nil, misuse("Invalid <aclSpec> : %s", text)
-		case withAccess && !accessText.MatchString(access):
-			return nil, misuse("Invalid permission in <aclSpec> : %s", text)
-		}
-		entries = append(entries, client.ACLEntry{Default: isDefault, Type: client.ACLType(index), Name: name, Access: client.Access(modeBits(access, false) & 7)})
-	}
-	if len(entries) == 0 {
-		return nil, misuse("Missing <acl_spec> entry")
-	}
-	return entries, nil
 }

@@ -7,6 +7,8 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -37,7 +39,8 @@ type copier struct {
 // A job is one file or folder to copy.
 type job struct {
 	from, to item
-	move     bool // Remove the source afterwards.
+	move     bool     // Remove the source afterwards.
+	followed []string // Where the links to folders on the way here lead.
 }
 
 // checkDestination refuses a destination that cannot take so many sources.
@@ -93,7 +96,7 @@ func (c *copier) copyAll(ctx context.Context, sources []item, to item, move bool
 		if strings.HasPrefix(from.path, rawPrefix) != strings.HasPrefix(target.path, rawPrefix) {
 			return from.fail(fmt.Errorf("Either both source and target must be in '%s' or neither.", rawPrefix))
 		}
-		return c.start(ctx, job{from, target, move})
+		return c.start(ctx, job{from: from, to: target, move: move})
 	})
 	c.copies.Wait()
 	for _, finish := range c.finishes {
@@ -138,6 +141,16 @@ func (c *copier) checkVacant(to item) error {
 }
 
 func (c *copier) copyFolder(ctx context.Context, j job) error {
+	if j.from.isLink {
+		target, err := filepath.EvalSymlinks(j.from.path)
+		if err != nil {
+			return err
+		}
+		if slices.Contains(j.followed, target) {
+			return j.from.fail(errors.New("Is a link that leads in a circle"))
+		}
+		j.followed = append(slices.Clip(j.followed), target)
+	}
 	present, err := c.prepareFolder(ctx, j)
 	if err != nil {
 		return err
@@ -152,7 +165,7 @@ func (c *copier) copyFolder(ctx context.Context, j job) error {
 			return nil
 		}
 		// Moving a link to a folder removes the link, and nothing behind it.
-		c.note(c.start(ctx, job{child, j.to.child(child.name, present[child.name]), j.move && !j.from.isLink}))
+		c.note(c.start(ctx, job{child, j.to.child(child.name, present[child.name]), j.move && !j.from.isLink, j.followed}))
 		return nil
 	})
 	c.finishes = append(c.finishes, func() error {

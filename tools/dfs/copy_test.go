@@ -84,6 +84,12 @@ func TestMoveRemovesOnlyWhatItCopied(t *testing.T) {
 	must(t, err)
 }
 
+func TestACircleOfLinksEndsTheCopy(t *testing.T) {
+	b := newBench(t)
+	must(t, os.Symlink("..", "tree/sub/up"))
+	b.want("put: `tree/sub/up/sub/up': Is a link that leads in a circle\n[1]\n", "-put", "tree", "/")
+}
+
 func TestChecksumFilesFollowTheirFile(t *testing.T) {
 	b := newBench(t)
 	b.want("", "-put", "one", "two", "/")

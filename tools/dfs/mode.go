@@ -1,9 +1,12 @@
 package dfs
 
 import (
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/tuskfs/tuskfs/transfer/client"
 )
 
 // A mode is the nine permission bits and the sticky bit, as chmod numbers them.
@@ -12,16 +15,11 @@ type mode uint16
 const sticky mode = 0o1000
 
 func (m mode) String() string {
-	text := []byte(rwx(m>>6) + rwx(m>>3) + rwx(m))
+	text := fmt.Appendf(nil, "%s%s%s", client.Access(m>>6&7), client.Access(m>>3&7), client.Access(m&7))
 	if m&sticky != 0 {
 		text[8] = "Tt"[m&1]
 	}
 	return string(text)
-}
-
-// rwx spells the lowest three bits.
-func rwx(m mode) string {
-	return string([]byte{"-r"[m>>2&1], "-w"[m>>1&1], "-x"[m&1]})
 }
 
 // A modeChange gives a file's new mode.

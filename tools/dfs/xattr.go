@@ -3,36 +3,13 @@ package dfs
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
-	"encoding/hex"
 	"fmt"
-	"strings"
 
 	"github.com/tuskfs/tuskfs/transfer/client"
 )
 
-var valueEncodings = map[string]func([]byte) string{
-	"text":   func(value []byte) string { return `"` + string(value) + `"` },
-	"hex":    func(value []byte) string { return "0x" + hex.EncodeToString(value) },
-	"base64": func(value []byte) string { return "0s" + base64.StdEncoding.EncodeToString(value) },
-}
-
-func decodeValue(text string) ([]byte, error) {
-	if len(text) >= 2 {
-		switch prefix := strings.ToLower(text[:2]); {
-		case text[0] == '"' && text[len(text)-1] == '"':
-			return []byte(text[1 : len(text)-1]), nil
-		case prefix == "0x":
-			return hex.DecodeString(text[2:])
-		case prefix == "0s":
-			return base64.RawStdEncoding.DecodeString(strings.TrimRight(text[2:], "="))
-		}
-	}
-	return []byte(text), nil
-}
-
 func (s *shell) getfattr(ctx context.Context, f flags, args []string) error {
-	encode := valueEncodings[strings.ToLower(cmp.Or(f["e"], "text"))]
+	encode := client.XAttrEncoder(cmp.Or(f["e"], "text"))
 	if encode == nil {
 		return misuse("Invalid/unsupported encoding option specified: %s", f["e"])
 	}
@@ -64,7 +41,7 @@ func (s *shell) setfattr(ctx context.Context, f flags, args []string) (err error
 	}
 	attribute := client.XAttr{Name: f["n"]}
 	if f.has("v") {
-		if attribute.Value, err = decodeValue(f["v"]); err != nil {
+		if attribute.Value, err = client.ParseXAttrValue(f["v"]); err != nil {
 			return fmt.Errorf("the value %s: %w", f["v"], err)
 		}
 	}

@@ -38,7 +38,9 @@ func (f folder) Rename(ctx context.Context, from, to string) error {
 	return os.Rename(string(f)+from, string(f)+to)
 }
 
-func (f folder) RemoveAll(_ context.Context, path string) error { return os.RemoveAll(string(f) + path) }
+func (f folder) RemoveAll(_ context.Context, path string) error {
+	return os.RemoveAll(string(f) + path)
+}
 
 var noon = time.Date(2027, 1, 2, 12, 0, 0, 0, time.UTC)
 
