@@ -55,7 +55,7 @@ func (t *Tree) ChangeACL(c *Caller, path string, change ACLChange, entries []edi
 	if err != nil {
 		return nil, refuse(InvalidACL, p.path, "Invalid ACL: %v. Path: %s", err, p.path)
 	}
-	return c.edit(p.deepest().id, p.path, &edit.SetAccess{Access: changed.store(access)}), nil
+	return c.edit(p.deepest().id, p.path, &edit.SetAccess{Access: changed.store(access), Parts: edit.ACLPart}), nil
 }
 
 // inherit returns the access of a new child. It gets its parent's group, and the parent's default ACL, cut down to

@@ -23,7 +23,7 @@ func (t *Tree) SetPermission(c *Caller, path string, mode edit.Mode) (*edit.Edit
 		return nil, err
 	}
 	access.Mode = mode & modeBits
-	return c.edit(p.deepest().id, p.path, &edit.SetAccess{Access: access}), nil
+	return c.edit(p.deepest().id, p.path, &edit.SetAccess{Access: access, Parts: edit.ModePart}), nil
 }
 
 // SetOwner leaves an empty owner or group as it is.
@@ -40,12 +40,13 @@ func (t *Tree) SetOwner(c *Caller, path, owner, group string) (*edit.Edit, error
 			return nil, refuse(Denied, p.path, "User %s does not belong to %s", c.User, group)
 		}
 	}
+	parts := edit.AccessParts(bit(owner != "", uint64(edit.OwnerPart)) | bit(group != "", uint64(edit.GroupPart)))
 	owner, group = cmp.Or(owner, access.Owner), cmp.Or(group, access.Group)
 	if owner == access.Owner && group == access.Group {
 		return nil, nil
 	}
 	access.Owner, access.Group = owner, group
-	return c.edit(p.deepest().id, p.path, &edit.SetAccess{Access: access}), nil
+	return c.edit(p.deepest().id, p.path, &edit.SetAccess{Access: access, Parts: parts}), nil
 }
 
 // SetTimes leaves a negative time as it is.

@@ -98,7 +98,7 @@ func (t *Tree) BeginRecovery(c *Caller, id edit.InodeID, holder string) *edit.Ed
 	case !ok:
 		return nil
 	case !f.last.unfinished():
-		return c.edit(id, path, &edit.Close{})
+		return c.edit(id, path, &edit.Close{FileLength: f.length()})
 	case checkLease(path, edit.Lease{Holder: holder}) != nil:
 		holder = f.lease.Holder // The block's state alone keeps the old writer out.
 	}
@@ -117,7 +117,7 @@ func (t *Tree) EndRecovery(c *Caller, id edit.InodeID, block edit.Block) (*edit.
 	case block.Length < 0 || block.Length > MaxBlockLength || f.truncating && block.Length != f.last.Length:
 		return nil, refuse(Refused, path, "%s of %s cannot be recovered to %d bytes", blockName(block), path, block.Length)
 	}
-	return c.edit(id, path, &edit.Close{Stamp: block.Stamp, Length: block.Length}), nil
+	return c.edit(id, path, &edit.Close{Stamp: block.Stamp, Length: block.Length, FileLength: f.last.Offset + block.Length}), nil
 }
 
 // RaiseFloors makes later block ids and stamps exceed the given ones. It gives no edit if they already do.

@@ -29,7 +29,7 @@ func (t *Tree) Append(c *Caller, path string, lease edit.Lease, newBlock bool, l
 	if f.isOpen {
 		return nil, leaseConflict("APPEND_FILE", p.path, &f, lease)
 	}
-	op := &edit.Reopen{Lease: lease, LastBlock: !newBlock && f.blocks > 0 && f.last.Length < f.blockSize}
+	op := &edit.Reopen{Lease: lease, NewBlock: newBlock, LastBlock: !newBlock && f.blocks > 0 && f.last.Length < f.blockSize}
 	if op.LastBlock {
 		reopened := f
 		reopened.last.State = edit.BlockWriting

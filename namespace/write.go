@@ -150,7 +150,7 @@ func (t *Tree) Complete(c *Caller, h Handle, last edit.Block) (*edit.Edit, error
 	if err := f.checkLength(p.path, last.Length); err != nil {
 		return nil, err
 	}
-	return c.edit(f.id, p.path, &edit.Close{Stamp: last.Stamp, Length: last.Length}), nil
+	return c.edit(f.id, p.path, &edit.Close{Stamp: last.Stamp, Length: last.Length, FileLength: f.last.Offset + last.Length}), nil
 }
 
 // heldByBlock returns the file whose last block a client is writing.

@@ -111,8 +111,10 @@ func (t *Tree) SetXAttr(c *Caller, path string, attr edit.XAttr, create, replace
 	case exceeds(bytes, v.options.MaxXAttrSize):
 		return nil, refuse(InvalidArgument, p.path, "The XAttr is too big. The maximum combined size of the name and value "+
 			"is %d, but the total size is %d", v.options.MaxXAttrSize, bytes)
-	case sameXAttr(attr, unreadableBySuperuser) && (n.isFolder || attr.Value != ""):
-		return nil, refuse(Refused, p.path, "Can only set 'security.%s' on a file, and with no value.", attr.Name)
+	case sameXAttr(attr, unreadableBySuperuser) && attr.Value != "":
+		return nil, refuse(Denied, p.path, "Attempt to set a value for 'security.%s'. Values are not allowed for this xattr.", attr.Name)
+	case sameXAttr(attr, unreadableBySuperuser) && n.isFolder:
+		return nil, refuse(Refused, p.path, "Can only set 'security.%s' on a file.", attr.Name)
 	case !create && !replace:
 		return nil, refuse(InvalidArgument, p.path, "A flag must be specified.")
 	case exists && !replace:

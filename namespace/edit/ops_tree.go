@@ -92,12 +92,27 @@ func (o *Concat) code(c *coder) { list(c, &o.Sources, func(name *string, c *code
 // SetAccess replaces an inode's owner, group, mode and ACL.
 type SetAccess struct {
 	Access Access
+	Parts  AccessParts // What the request named, for readers of the log.
 }
+
+// AccessParts is a set of the parts of an Access.
+type AccessParts uint8
+
+// The parts.
+const (
+	ModePart AccessParts = 1 << iota
+	OwnerPart
+	GroupPart
+	ACLPart
+)
 
 // Kind implements Op.
 func (*SetAccess) Kind() Kind { return KindSetAccess }
 
-func (o *SetAccess) code(c *coder) { o.Access.code(c) }
+func (o *SetAccess) code(c *coder) {
+	o.Access.code(c)
+	unsigned(c, &o.Parts)
+}
 
 // SetTimes sets those of an inode's times that are not negative.
 type SetTimes struct {

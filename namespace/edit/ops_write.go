@@ -49,8 +49,9 @@ func (o *Sync) code(c *coder) { c.signed(&o.Length) }
 
 // Close ends a lease. The block being written or recovered, if any, is finished, or dropped if it is empty.
 type Close struct {
-	Stamp  Stamp
-	Length int64
+	Stamp      Stamp
+	Length     int64
+	FileLength int64 // Of the whole file, for readers of the log.
 }
 
 // Kind implements Op.
@@ -59,6 +60,7 @@ func (*Close) Kind() Kind { return KindClose }
 func (o *Close) code(c *coder) {
 	unsigned(c, &o.Stamp)
 	c.signed(&o.Length)
+	c.signed(&o.FileLength)
 }
 
 // NewStamp issues a generation stamp to a file's writer. The block keeps its stamp until UpdatePipeline.
@@ -90,6 +92,7 @@ func (o *UpdatePipeline) code(c *coder) {
 // Reopen grants a lease on a closed file, for appending.
 type Reopen struct {
 	Lease     Lease
+	NewBlock  bool // The client asked for a new block.
 	LastBlock bool // The last block is written again, by Pipeline.
 	Pipeline  []NodeID
 }
@@ -99,6 +102,7 @@ func (*Reopen) Kind() Kind { return KindReopen }
 
 func (o *Reopen) code(c *coder) {
 	o.Lease.code(c)
+	c.flag(&o.NewBlock)
 	c.flag(&o.LastBlock)
 	c.pipeline(&o.Pipeline)
 }
