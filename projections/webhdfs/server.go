@@ -1,7 +1,6 @@
 package webhdfs
 
 import (
-	"cmp"
 	"errors"
 	"io/fs"
 	"path"
@@ -13,8 +12,7 @@ import (
 
 const trashFolder = ".Trash"
 
-func (c *call) homes() string { return cmp.Or(c.options.HomePrefix, "/user") }
-func (c *call) home() string  { return path.Join(c.homes(), users.ShortName(c.User)) }
+func (c *call) home() string { return path.Join(c.options.HomePrefix, users.ShortName(c.User)) }
 
 func getHomeDirectory(c *call) error { return c.reply("Path", c.home(), nil) }
 func getTrashRoot(c *call) error     { return c.reply("Path", path.Join(c.home(), trashFolder), nil) }
@@ -23,7 +21,7 @@ func getTrashRoots(c *call) error {
 	homes := []string{c.home()}
 	if c.Bool("allusers", false) {
 		homes = nil
-		for home, err := range c.files.List(c.Context(), c.homes()) {
+		for home, err := range c.files.List(c.Context(), c.options.HomePrefix) {
 			if err == nil {
 				homes = append(homes, home.Path)
 			} else if !errors.Is(err, fs.ErrNotExist) {

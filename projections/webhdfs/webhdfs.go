@@ -19,7 +19,7 @@ import (
 // Options configure the NameNode's half.
 type Options struct {
 	rest.Options
-	// HomePrefix is the folder of users' home folders. The default is /user.
+	// HomePrefix is the folder of users' home folders.
 	HomePrefix string
 }
 

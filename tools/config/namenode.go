@@ -33,10 +33,10 @@ func (c *Config) NameNode() (nameserver.Options, error) {
 			LeaseHardLimit: r.period("dfs.namenode.lease-hard-limit-sec", 20*time.Minute, time.Second),
 		},
 		Protocols: r.protocols(),
-		WebHDFS:   r.webHDFS(self),
 		RPC:       r.bound("dfs.namenode.rpc-bind-host", self.RPC),
 		HTTP:      r.bound("dfs.namenode.http-bind-host", r.address(keyHTTPAddress, self.HTTP)),
 	}
+	o.WebHDFS.Options, o.WebHDFS.HomePrefix = r.webHDFS(hostOf(self.HTTP)), o.Trash.Homes
 	o.Protocols.Defaults.TrashInterval = o.Trash.Interval
 	for _, peer := range peers {
 		o.Peers = append(o.Peers, namenode.Peer{RPC: peer.RPC, ZKFC: peer.ZKFC})
