@@ -1,11 +1,14 @@
 package testcluster
 
 import (
+	"flag"
 	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -16,7 +19,11 @@ var scratch string
 
 // Main is the whole TestMain of a package that uses this one.
 func Main(m *testing.M) {
-	var err error
+	// These tests mostly wait, for leases and time-outs, so more of them fit than there are cores. -parallel still overrides this.
+	err := flag.Set("test.parallel", strconv.Itoa(4*runtime.GOMAXPROCS(0)))
+	if err != nil {
+		panic(err)
+	}
 	if scratch, err = os.MkdirTemp("", "tuskfs-test-"); err != nil {
 		panic(err)
 	}

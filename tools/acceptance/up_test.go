@@ -1,0 +1,100 @@
+package acceptance
+
+import (
+	"errors"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/tuskfs/tuskfs/tools/internal/testcluster"
+)
+
+// wantRefusal checks that a command failed, and named the cause.
+func wantRefusal(t *testing.T, result testcluster.Result, causes ...string) {
+	t.Helper()
+	for _, cause := range causes {
+		if result.Status == 0 || !strings.Contains(result.Stderr, cause) {
+			t.Errorf("want a failure that says %q, got %s", cause, result)
+		}
+	}
+}
+
+func TestUpStopsCleanlyAndReopensItsFolder(t *testing.T) {
+	t.Parallel()
+	dir := filepath.Join(t.TempDir(), "new, with a space")
+	up := testcluster.StartUp(t, dir, "--datanodes", "4")
+	up.Run("dfs", "-put", "up_test.go", "/").Must(t)
+	wantRefusal(t, testcluster.Run(t, testcluster.Command(t, "up", "--port", "0", "--dir", dir)), dir, "in use by another process")
+	up.Run("dfs", "-mv", "/up_test.go", "/moved").Must(t)
+	ended := up.Stop()
+	if !regexp.MustCompile(`\Aready hdfs://127\.0\.0\.1:\d+ http://127\.0\.0\.1:\d+ .*\n\z`).MatchString(ended.Must(t)) {
+		t.Errorf("want one line and nothing else, got %s", ended)
+	}
+
+	wantRefusal(t, testcluster.Run(t, testcluster.Command(t, "up", "--port", "0", "--dir", dir, "--datanodes", "3")), "4 DataNodes")
+	up = testcluster.StartUp(t, dir, "--ha")
+	want, err := os.ReadFile("up_test.go")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := up.Run("dfs", "-cat", "/moved").Must(t); got != string(want) {
+		t.Errorf("read %d bytes that are not the %d written", len(got), len(want))
+	}
+	states := up.Run("haadmin", "-getAllServiceState").Must(t)
+	for _, state := range []string{"active", "standby", "observer"} {
+		if strings.Count(states, state) != 1 {
+			t.Errorf("want one %s, got:\n%s", state, states)
+		}
+	}
+	up.Stop().Must(t)
+}
+
+func TestUpDeletesItsTemporaryFolder(t *testing.T) {
+	t.Parallel()
+	up := testcluster.Ready(testcluster.Spawn(t, testcluster.Command(t, "up", "--temp", "--port", "0", "--datanodes", "1")))
+	up.Run("dfs", "-put", "up_test.go", "/").Must(t)
+	up.Stop().Must(t)
+	if _, err := os.Stat(filepath.Dir(up.ConfDir)); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("the folder of %s is still there: %v", up.ConfDir, err)
+	}
+}
+
+func TestUpNamesWhatIsWrong(t *testing.T) {
+	t.Parallel()
+	taken, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer taken.Close()
+	_, port, _ := net.SplitHostPort(taken.Addr().String())
+	foreign := t.TempDir()
+	if err := os.WriteFile(filepath.Join(foreign, "thesis"), nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for cause, args := range map[string][]string{
+		taken.Addr().String():                    {"--temp", "--port", port},
+		"holds thesis and no cluster":            {"--dir", foreign},
+		"--port 70000":                           {"--temp", "--port", "70000"},
+		"--datanodes 0":                          {"--temp", "--datanodes", "0"},
+		"want KEY=VALUE":                         {"--temp", "-D", "dfs.replication"},
+		`dfs.blocksize: "big"`:                   {"--temp", "-Ddfs.blocksize=big"},
+		"unsupported, as TuskFS has no Kerberos": {"--temp", "-D", "hadoop.security.authentication=kerberos"},
+	} {
+		wantRefusal(t, testcluster.Run(t, testcluster.Command(t, append([]string{"up", "--port", "0"}, args...)...)), cause)
+	}
+}
+
+// BenchmarkUp measures the time from starting the binary on a new folder to its ready line.
+func BenchmarkUp(b *testing.B) {
+	testcluster.Binary(b)
+	for b.Loop() {
+		up := testcluster.StartUp(b, b.TempDir())
+		b.StopTimer()
+		up.Stop().Must(b)
+		b.StartTimer()
+	}
+}
