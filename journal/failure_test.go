@@ -1,0 +1,211 @@
+package journal_test
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tuskfs/tuskfs/journal"
+	"github.com/tuskfs/tuskfs/journal/disk"
+	"github.com/tuskfs/tuskfs/journal/segment"
+)
+
+const segmentDir = "/jn/log/current/"
+
+// J2.
+func TestWritesGoOnWhileEachMemberInTurnLosesPower(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 3)
+	log := c.open()
+	w := c.acquire(log)
+	for i := range c.nodes {
+		c.cutPower(i)
+		c.write(w, 5)
+		_, err := w.Roll(c.ctx)
+		check(t, err)
+		c.write(w, 5)
+		c.start(i)
+	}
+	c.expect(log, 1, c.write(w, 1))
+	c.awaitHealth(log)
+}
+
+// J1.
+func TestAFrozenMemberStopsNobody(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 3)
+	c.freeze(0)
+	log := c.open()
+	c.expect(log, 1, c.write(c.acquire(log), 20))
+	status, err := log.Status(c.ctx)
+	if err != nil || status.Members[0].Error == "" || status.Members[1].Lag != 0 {
+		t.Fatalf("status %+v, %v", status, err)
+	}
+}
+
+// J1, J6: what one member alone holds is neither acknowledged nor tailed.
+func TestAppendsWaitForAMajorityAndResume(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 3)
+	log := c.open()
+	w := c.acquire(log)
+	last := c.write(w, 3)
+	c.awaitHealth(log)
+	c.cutPower(0)
+	c.disk(1).SetCapacity(0)
+
+	result := make(chan error, 1)
+	w.AppendAsync(make([]byte, 100<<10), func(_ journal.Txid, err error) { result <- err })
+	c.eventually("the record to reach the one sound member", func() error {
+		status, err := log.Status(c.ctx)
+		if err == nil && (status.Members[2].Last != last+1 || status.Committed != last) {
+			err = fmt.Errorf("%+v", status)
+		}
+		return err
+	})
+	select {
+	case err := <-result:
+		t.Fatalf("answered without a majority: %v", err)
+	default:
+	}
+	c.disk(1).SetCapacity(1 << 30)
+	check(t, <-result)
+	c.expect(log, last+2, c.write(w, 3))
+}
+
+func TestAWriterWithoutAQuorumEndsInDoubt(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 3)
+	c.options.Timeouts.Write = 2 * time.Second
+	log := c.open()
+	w := c.acquire(log)
+	c.cutPower(0)
+	c.cutPower(1)
+	txid, err := w.Stage(nil)
+	if err == nil { // On a very busy machine it may have given up already.
+		result := make(chan error, 1)
+		w.Flush(func(err error) { result <- err })
+		wantError(t, <-result, journal.ErrNoQuorum, journal.ErrInDoubt)
+	}
+	<-w.Done()
+	if !strings.Contains(w.Err().Error(), c.configs[0].Address+": no answer") || w.Leased() {
+		t.Fatalf("txid %d: error %v, leased %v", txid, w.Err(), w.Leased())
+	}
+}
+
+// J3.
+func TestAWipedMemberVotesOnlyOnceItHasTheLog(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 3)
+	log := c.open()
+	w := c.acquire(log)
+	c.write(w, 10)
+	check(t, w.Release(c.ctx))
+	c.awaitHealth(log)
+
+	c.cutPower(0)
+	c.configs[0].Disk = disk.NewMemory(0)
+	c.start(0)
+	c.eventually("its peers to refill it", func() error {
+		status, err := log.Status(c.ctx)
+		if m := status.Members[0]; m.Voting {
+			t.Fatal("it votes, though no epoch was won without it")
+		} else if err == nil && (m.Error != "" || m.Lag > 0) {
+			err = fmt.Errorf("%+v", m)
+		}
+		return err
+	})
+
+	w = c.acquire(log)
+	c.awaitHealth(log)
+	c.cutPower(1)
+	c.expect(log, 1, c.write(w, 3))
+}
+
+func TestAFolderRemovedUnderARunningMemberIsRefilled(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 3)
+	log := c.open()
+	w := c.acquire(log)
+	c.write(w, 10)
+	c.awaitHealth(log)
+	c.eventually("the removal", func() error { return disk.RemoveAll(c.disk(0), "/jn/log") })
+	c.eventually("the folder's return", func() error {
+		_, err := c.disk(0).Stat(segmentDir + "VERSION")
+		return err
+	})
+	c.awaitHealth(log)
+	c.expect(log, 1, c.write(w, 1))
+}
+
+func (c *cluster) flip(member int, name string, offset int64) {
+	c.t.Helper()
+	f, err := c.disk(member).OpenFile(segmentDir+name, os.O_RDWR)
+	check(c.t, err)
+	b := []byte{0}
+	_, err = f.ReadAt(b, offset)
+	check(c.t, err)
+	_, err = f.WriteAt([]byte{^b[0]}, offset)
+	check(c.t, errors.Join(err, f.Sync(), f.Close()))
+}
+
+func TestAFlippedByteIsFoundAndRepairedUnasked(t *testing.T) {
+	t.Parallel()
+	for _, finalized := range []bool{true, false} {
+		t.Run(fmt.Sprint("finalized=", finalized), func(t *testing.T) {
+			t.Parallel()
+			c := newCluster(t, 3)
+			log := c.open()
+			w := c.acquire(log)
+			c.awaitHealth(log) // So that the marker's frame is not the last one.
+			last, name := c.write(w, 20), segment.OpenName(1)
+			if finalized {
+				_, err := w.Roll(c.ctx)
+				check(t, err)
+				name = segment.FinalName(1, last)
+			}
+			c.awaitHealth(log)
+			c.flip(2, name, 50)
+			c.eventually("a sound copy", func() error {
+				r, err := segment.Open(c.disk(2), segmentDir+segment.FinalName(1, last))
+				if err == nil {
+					defer r.Close()
+					_, err = r.Read(1, last, 1<<20)
+				}
+				return err
+			})
+			c.awaitHealth(log)
+			c.expect(log, 1, c.write(w, 1))
+		})
+	}
+}
+
+func TestDamageWithNoOtherCopyIsNeverSkipped(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 1)
+	log := c.open()
+	w := c.acquire(log)
+	last := c.write(w, 20)
+	_, err := w.Roll(c.ctx)
+	check(t, err)
+	c.write(w, 5)
+
+	c.flip(0, segment.FinalName(1, last), 500)
+	var read journal.Txid
+	for batch, tailErr := range log.Tail(c.ctx, 1) {
+		read, err = read+journal.Txid(len(batch.Records)), tailErr
+	}
+	wantError(t, err, journal.ErrCorrupt)
+	if v, err := log.Verify(c.ctx); err != nil || len(v.Problems) != 1 || read == 0 || read >= last {
+		t.Fatalf("read %d of %d records; verify gave %+v, %v", read, last, v, err)
+	}
+
+	c.flip(0, segment.OpenName(last+1), 50)
+	c.cutPower(0)
+	c.start(0)
+	_, err = journal.Open(c.ctx, c.uri, c.options)
+	wantError(t, err, journal.ErrCorrupt)
+}
