@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -296,5 +297,14 @@ func TestParseURI(t *testing.T) {
 		if uri, err := journal.ParseURI(bad); err == nil {
 			t.Errorf("%s was taken as %v", bad, uri)
 		}
+	}
+}
+
+func TestAWrongSecretIsNamed(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 3)
+	c.options.Secret = []byte("another")
+	if _, err := journal.Open(c.ctx, c.uri, c.options); err == nil || !strings.Contains(err.Error(), "same secret") {
+		t.Fatalf("got error %v", err)
 	}
 }

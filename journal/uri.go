@@ -23,16 +23,21 @@ type URI struct {
 
 // ParseURI reads qjournal://a:8485;b:8485;c:8485/name. A missing port is 8485.
 func ParseURI(text string) (URI, error) {
-	bad := func(format string, args ...any) (URI, error) {
-		return URI{}, fmt.Errorf("bad journal address %q: %s", text, fmt.Sprintf(format, args...))
+	uri, err := parseURI(text)
+	if err != nil {
+		return URI{}, fmt.Errorf("bad journal address %q: %w", text, err)
 	}
+	return uri, nil
+}
+
+func parseURI(text string) (URI, error) {
 	rest, hasScheme := strings.CutPrefix(text, scheme)
 	members, name, hasName := strings.Cut(rest, "/")
 	if !hasScheme || !hasName {
-		return bad("want %shost:port;host:port;host:port/name", scheme)
+		return URI{}, fmt.Errorf("want %shost:port;host:port;host:port/name", scheme)
 	}
 	if err := protocol.CheckName("log", name); err != nil {
-		return bad("%v", err)
+		return URI{}, err
 	}
 	uri := URI{Name: name}
 	for member := range strings.SplitSeq(members, ";") {
@@ -43,15 +48,15 @@ func ParseURI(text string) (URI, error) {
 		host, port, err := net.SplitHostPort(member)
 		number, portErr := strconv.ParseUint(port, 10, 16)
 		if err != nil || portErr != nil || number == 0 || host == "" || strings.ContainsAny(host, ",@?# ") {
-			return bad("%q is not host:port", member)
+			return URI{}, fmt.Errorf("%q is not host:port", member)
 		}
 		if slices.Contains(uri.Members, member) {
-			return bad("%s is listed twice", member)
+			return URI{}, fmt.Errorf("%s is listed twice", member)
 		}
 		uri.Members = append(uri.Members, member)
 	}
 	if len(uri.Members) > protocol.MaxMembers {
-		return bad("more than %d members", protocol.MaxMembers)
+		return URI{}, fmt.Errorf("more than %d members", protocol.MaxMembers)
 	}
 	return uri, nil
 }

@@ -281,7 +281,7 @@ func (w *Writer) Release(ctx context.Context) error {
 		w.step(func(time.Time) { w.machine.Stop(ErrClosed) })
 		return ctx.Err()
 	}
-	if err := w.Err(); !errors.Is(err, ErrClosed) {
+	if err := w.Err(); !errors.Is(err, ErrClosed) || w.log.isClosed() {
 		return err
 	}
 	return nil

@@ -31,6 +31,9 @@ const (
 	ReaderUser = "reader"
 )
 
+// WrongSecret explains nats.ErrAuthorization to an operator.
+const WrongSecret = "the bus refused our credentials: all hosts need the same secret file"
+
 // Credentials are a NATS user and its password.
 type Credentials struct {
 	User     string
@@ -67,6 +70,7 @@ func Dial(address string, o Options, extra ...nats.Option) (*nats.Conn, error) {
 	if logger == nil {
 		logger = slog.New(slog.DiscardHandler)
 	}
+	report := reportChanges(logger, address)
 	up := func(*nats.Conn) { call(o.OnUp) }
 	conn, err := nats.Connect("nats://"+address, append([]nats.Option{
 		nats.Name(o.Name),
@@ -90,7 +94,12 @@ func Dial(address string, o Options, extra ...nats.Option) (*nats.Conn, error) {
 			logger.Debug("lost a bus connection", "server", address, "error", err)
 			call(o.OnDown)
 		}),
-		nats.ErrorHandler(reportChanges(logger, address)),
+		nats.ErrorHandler(report),
+		nats.ReconnectErrHandler(func(conn *nats.Conn, err error) {
+			if errors.Is(err, nats.ErrAuthorization) { // A refusal of the first attempt comes only here.
+				report(conn, nil, err)
+			}
+		}),
 	}, extra...)...)
 	if err != nil {
 		return nil, fmt.Errorf("connect to the bus at %s: %w", address, err)
@@ -107,7 +116,7 @@ func reportChanges(logger *slog.Logger, address string) nats.ErrHandler {
 		}
 		last = err.Error()
 		if errors.Is(err, nats.ErrAuthorization) {
-			logger.Error("the bus refused our credentials: all hosts need the same secret file", "server", address)
+			logger.Error(WrongSecret, "server", address)
 			return
 		}
 		logger.Warn("bus error", "server", address, "error", err)

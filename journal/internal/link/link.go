@@ -3,6 +3,7 @@ package link
 
 import (
 	"crypto/rand"
+	"errors"
 	"log/slog"
 	"strconv"
 	"strings"
@@ -85,7 +86,10 @@ func (l *Link) publish(conn *nats.Conn, out *outgoing) {
 	if out.request.Op != protocol.OpCommit {
 		message.Reply = out.route.replyTo
 	}
-	_ = conn.PublishMsg(&message) // A failure is one more lost message.
+	// Any other failure is one more lost message.
+	if conn.PublishMsg(&message) != nil && errors.Is(conn.LastError(), nats.ErrAuthorization) {
+		go out.route.receive(&protocol.Reply{Op: out.request.Op, ID: out.request.ID, Refusal: protocol.Failed, Detail: bus.WrongSecret})
+	}
 }
 
 func (l *Link) deliver(message *nats.Msg) {
@@ -121,7 +125,7 @@ type Route struct {
 	receive  func(*protocol.Reply)
 }
 
-// Route opens a conversation. All of a link's replies are received on one goroutine.
+// Route opens a conversation. While receive blocks, no reply arrives on the link.
 func (l *Link) Route(log string, receive func(*protocol.Reply)) *Route {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -1,10 +1,13 @@
 package protocol
 
 import (
+	"slices"
 	"sort"
 
 	"github.com/tuskfs/tuskfs/journal/segment"
 )
+
+const minGrowthBytes = 4 << 10
 
 // A Window holds a run of recent records in memory. Bytes once added never
 // change, so what Read returns stays valid.
@@ -26,6 +29,9 @@ func (w *Window) Next() txid { return w.first + txid(len(w.ends)) }
 
 // Add copies a record in.
 func (w *Window) Add(r segment.Record) {
+	if cap(w.data)-len(w.data) < len(r.Data)+8 { // Append's own growth is too timid for a window that slides.
+		w.data = slices.Grow(w.data, max(len(w.data), len(r.Data), minGrowthBytes)+8)
+	}
 	w.data = w.data.Append(r)
 	w.ends = append(w.ends, w.base+int64(len(w.data)))
 }
