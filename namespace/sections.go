@@ -91,8 +91,15 @@ type Section struct {
 }
 
 // ParseSection reads one of Sections, and keeps no reference to it. Calls may run in parallel.
-func ParseSection(data []byte) (*Section, error) {
-	r := packed.Read(string(data))
+func ParseSection(data []byte) (*Section, error) { return parseSection(string(data), strings.Clone) }
+
+// BorrowSection is ParseSection without the copying: the view will point into data.
+func BorrowSection(data string) (*Section, error) {
+	return parseSection(data, func(text string) string { return text })
+}
+
+func parseSection(data string, keep func(string) string) (*Section, error) {
+	r := packed.Read(data)
 	s := &Section{kind: r.Uint()}
 	valid := s.kind < firstTableSection+tableCount
 	for valid && r.More() {
@@ -101,12 +108,12 @@ func ParseSection(data []byte) (*Section, error) {
 			s.counters.readCounters(&r)
 			valid = !r.More()
 		case namesSection:
-			s.texts = append(s.texts, strings.Clone(r.Text()))
+			s.texts = append(s.texts, keep(r.Text()))
 		case inodesSection:
-			s.numbers, s.texts = append(s.numbers, r.Uint()), append(s.texts, strings.Clone(r.Text()))
+			s.numbers, s.texts = append(s.numbers, r.Uint()), append(s.texts, keep(r.Text()))
 			valid = packed.ValidPage(s.texts[len(s.texts)-1])
 		default:
-			valid = s.leaves.Add(strings.Clone(r.Text()))
+			valid = s.leaves.Add(keep(r.Text()))
 		}
 	}
 	if !valid || r.Overrun() {

@@ -59,6 +59,10 @@ func Load(r io.Reader) (Header, *namespace.View, error) {
 	if err != nil {
 		return header, nil, err
 	}
+	return assemble(header, sections)
+}
+
+func assemble(header Header, sections []*namespace.Section) (Header, *namespace.View, error) {
 	view, err := namespace.Assemble(sections)
 	if err != nil {
 		return header, nil, corrupt(err)

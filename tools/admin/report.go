@@ -148,13 +148,7 @@ func nameOf(ctx context.Context, node client.DataNode) string {
 	return node.Addr()
 }
 
-func size(bytes int64) string {
-	text := dfs.SizeText(bytes, 2)
-	if !strings.Contains(text, " ") {
-		text += " "
-	}
-	return fmt.Sprintf("%d (%sB)", bytes, text)
-}
+func size(bytes int64) string { return fmt.Sprintf("%d (%s)", bytes, dfs.BytesText(bytes)) }
 
 func percent(part, whole int64, ofNothing float64) string {
 	if whole <= 0 {

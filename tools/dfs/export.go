@@ -26,3 +26,14 @@ func ForEachFolder(ctx context.Context, env *cli.Env, command string, patterns [
 	}
 	return exitMisused
 }
+
+// ModeText spells permissions as `ls` does, without the type.
+func ModeText(bits uint16) string { return mode(bits).String() }
+
+// BytesText spells a size as Hadoop's reports do, such as "512 B" or "1.50 KB".
+func BytesText(n int64) string {
+	if -1024 < n && n < 1024 {
+		return SizeText(n, 2) + " B"
+	}
+	return SizeText(n, 2) + "B"
+}
