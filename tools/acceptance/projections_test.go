@@ -14,7 +14,7 @@ import (
 	"github.com/tuskfs/tuskfs/journal/disk"
 	"github.com/tuskfs/tuskfs/namespace"
 	"github.com/tuskfs/tuskfs/namespace/image"
-	"github.com/tuskfs/tuskfs/projections/namenode"
+	"github.com/tuskfs/tuskfs/projections/checkpoint"
 	"github.com/tuskfs/tuskfs/tools/internal/testcluster"
 	"github.com/tuskfs/tuskfs/tools/minicluster"
 	"github.com/tuskfs/tuskfs/transfer/client"
@@ -111,7 +111,7 @@ func replayed(t *testing.T, cluster *minicluster.Cluster, from, to uint64) *name
 	for batch, err := range log.Follow(t.Context(), journal.Txid(from+1)) {
 		noError(t, err)
 		for _, record := range batch.Records {
-			_, err := namenode.Replay(tree, record)
+			_, err := checkpoint.Replay(tree, record)
 			noError(t, err)
 			if uint64(record.Txid) == to {
 				return tree.View()
