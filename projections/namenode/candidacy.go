@@ -63,13 +63,15 @@ func (n *NameNode) changeCandidacy(change func(*candidacy)) {
 // Role is Active only while the lease is sure to hold.
 func (n *NameNode) Role() Role {
 	switch {
-	case n.leasedView() != nil:
+	case n.isActive():
 		return Active
 	case n.candidacy.observes():
 		return Observer
 	}
 	return Standby
 }
+
+func (n *NameNode) isActive() bool { return n.leasedView() != nil }
 
 // await returns once holds is true, or with ctx's error. It looks again at each change of role, and now and then.
 func (n *NameNode) await(ctx context.Context, holds func() bool) error {
@@ -95,7 +97,7 @@ func (n *NameNode) awaitTransition(ctx context.Context, stuck string, done func(
 // BecomeActive stands for election, and waits to win. It never takes the lease from a NameNode that is well.
 func (n *NameNode) BecomeActive(ctx context.Context) error {
 	switch {
-	case n.Role() == Active:
+	case n.isActive():
 		return nil
 	case n.candidacy.observes():
 		return refuse(ErrTransition, "Cannot transition from '%s' to '%s'", Observer, Active)
@@ -108,7 +110,7 @@ func (n *NameNode) BecomeActive(ctx context.Context) error {
 func (n *NameNode) standAndWin(ctx context.Context) error {
 	n.changeCandidacy(func(c *candidacy) { c.ordered, c.pausedUntil = true, time.Time{} })
 	err := n.awaitTransition(ctx, "did not win the journal's lease: are a majority of the JournalNodes up, and has the active let go?",
-		func() bool { return n.Role() == Active })
+		n.isActive)
 	if err != nil {
 		n.changeCandidacy(func(c *candidacy) { c.ordered = false })
 	}
@@ -149,7 +151,7 @@ func (n *NameNode) BecomeObserver(ctx context.Context) error {
 
 // TakeOver is a graceful failover to this NameNode: its peers leave the election until it has won.
 func (n *NameNode) TakeOver(ctx context.Context) error {
-	if n.Role() == Active {
+	if n.isActive() {
 		return nil
 	}
 	if err := n.ReadyToLead(); err != nil {

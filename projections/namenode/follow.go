@@ -56,8 +56,9 @@ func (n *NameNode) apply(tree *namespace.Tree, batch journal.Batch) error {
 	if len(batch.Records) > 0 {
 		n.publish(tree.View(), changes)
 	}
-	if batch.CaughtUp {
-		n.noteCaughtUp()
+	if batch.CaughtUp && !n.caughtUp.Swap(true) {
+		n.reviewSafeMode(n.isActive)
+		n.changed.raise()
 	}
 	return nil
 }
@@ -86,11 +87,4 @@ func (n *NameNode) load(ctx context.Context) error {
 	n.fleet.Load(view.AllBlocks(), issuedBy(view))
 	n.publish(view, nil)
 	return nil
-}
-
-func (n *NameNode) noteCaughtUp() {
-	if !n.caughtUp.Swap(true) {
-		n.reviewSafeMode()
-		n.changed.raise()
-	}
 }

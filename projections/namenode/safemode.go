@@ -59,7 +59,7 @@ func (n *NameNode) watchSafeMode(ctx context.Context) {
 	defer ticker.Stop()
 	for {
 		reported := n.reported.next()
-		n.reviewSafeMode()
+		n.reviewSafeMode(n.isActive)
 		select {
 		case <-reported:
 		case <-ticker.C():
@@ -69,11 +69,11 @@ func (n *NameNode) watchSafeMode(ctx context.Context) {
 	}
 }
 
-func (n *NameNode) reviewSafeMode() {
-	// Read before the totals: they count as the future whatever a NameNode has not applied yet.
-	caughtUp, active := n.caughtUp.Load(), n.leasedView() != nil
+func (n *NameNode) reviewSafeMode(leased func() bool) {
+	// The totals count as the future whatever has not been applied yet, so only the lease's holder can believe them.
+	caughtUp, active := n.caughtUp.Load(), leased()
 	totals, lowOnSpace := n.fleet.Totals(), n.checkpoints.LowOnSpace()
-	active = active && n.leasedView() != nil
+	active = active && leased()
 	n.changeSafeMode(func(s *safeMode) {
 		s.lowOnSpace = lowOnSpace
 		if active {
@@ -153,7 +153,7 @@ func (n *NameNode) EnterSafeMode() { n.changeSafeMode(func(s *safeMode) { s.manu
 
 // LeaveSafeMode stops waiting for reports too. Only force gives up replicas that are newer than the namespace.
 func (n *NameNode) LeaveSafeMode(ctx context.Context, force bool) error {
-	if force && n.Role() == Active {
+	if force && n.isActive() {
 		caller, highest := n.ownCaller(), n.fleet.Totals().Highest
 		_, err := n.Mutate(ctx, Mutation{Caller: caller, despiteSafeMode: true, Decide: func(tree *namespace.Tree) (*edit.Edit, error) {
 			return tree.RaiseFloors(caller, highest.ID, highest.Stamp), nil
@@ -162,7 +162,7 @@ func (n *NameNode) LeaveSafeMode(ctx context.Context, force bool) error {
 			return err
 		}
 	}
-	n.reviewSafeMode()
+	n.reviewSafeMode(n.isActive)
 	n.changeSafeMode(func(s *safeMode) {
 		s.manual, s.repairFrom = false, time.Time{}
 		s.starting.Store(false)

@@ -1,5 +1,7 @@
 package namenode
 
+import "time"
+
 // Status is a NameNode's account of itself.
 type Status struct {
 	Cluster  string `json:"cluster"`
@@ -22,19 +24,21 @@ type Status struct {
 	// PipelineRecoveries counts, by DataNode, the recoveries that it has taken part in since it started.
 	PipelineRecoveries map[string]uint64 `json:"pipelineRecoveries,omitempty"`
 
-	ImageTxid uint64 `json:"imageTxid"`
+	ImageTxid     uint64    `json:"imageTxid"`
+	ImageTime     time.Time `json:"imageTime"`
+	FailedFolders []string  `json:"failedFolders,omitempty"`
 }
 
 // Status takes time in proportion to the number of DataNodes.
 func (n *NameNode) Status() Status {
-	view, blocks := n.View(), n.fleet.Totals()
+	view, blocks, stored := n.View(), n.fleet.Totals(), n.checkpoints.Status()
 	tree := view.Totals()
 	s := Status{
 		Cluster: n.Identity().ClusterID, Role: n.Role(), Txid: view.Txid(), SafeMode: n.SafeModeTip(), Reads: n.reads.Load(),
 		Files: tree.Files, Folders: tree.Folders, Unreclaimed: tree.Unreclaimed,
 		Blocks: blocks.Finished + blocks.Open, UnderReplicated: blocks.UnderReplicated, Missing: blocks.Missing,
 		LiveDataNodes: blocks.Live, DeadDataNodes: blocks.Dead, PipelineRecoveries: map[string]uint64{},
-		ImageTxid: n.checkpoints.Status().ImageTxid,
+		ImageTxid: stored.ImageTxid, ImageTime: stored.ImageTime, FailedFolders: stored.FailedFolders,
 	}
 	if active := n.term.Load(); active != nil {
 		s.Epoch = uint64(active.writer.Epoch())

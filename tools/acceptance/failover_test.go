@@ -36,7 +36,9 @@ func (b bareCaller) invoke(address string, call *ipc.Invocation, request, respon
 	return connection.Invoke(ctx, call, request, response)
 }
 
-func statRequest(path string) proto.Message { return wire.GetFileInfoRequest_builder{Src: &path}.Build() }
+func statRequest(path string) proto.Message {
+	return wire.GetFileInfoRequest_builder{Src: &path}.Build()
+}
 
 func mkdirsRequest(path string) proto.Message {
 	return wire.MkdirsRequest_builder{Src: &path, Masked: wire.FsPermission_builder{Perm: new(uint32(0o755))}.Build(), CreateParent: new(true)}.Build()

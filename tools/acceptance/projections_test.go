@@ -51,9 +51,13 @@ func randomStep(ctx context.Context, c *client.Client, random *rand.Rand) error 
 	path := anyPath()
 	steps := []func() error{
 		func() error { return c.MkdirAll(ctx, path, 0o755) },
-		func() error { return fill(c.Create(ctx, path, client.CreateOptions{BlockSize: ledgerBlock, Overwrite: true})) },
+		func() error {
+			return fill(c.Create(ctx, path, client.CreateOptions{BlockSize: ledgerBlock, Overwrite: true}))
+		},
 		func() error { return fill(c.Create(ctx, path+"/f", client.CreateOptions{BlockSize: ledgerBlock})) },
-		func() error { return fill(c.Append(ctx, path+"/f", client.AppendOptions{NewBlock: random.IntN(2) == 0})) },
+		func() error {
+			return fill(c.Append(ctx, path+"/f", client.AppendOptions{NewBlock: random.IntN(2) == 0}))
+		},
 		func() error { _, err := c.Truncate(ctx, path+"/f", random.Int64N(ledgerBlock)); return err },
 		func() error { _, err := c.RecoverLease(ctx, path+"/f"); return err },
 		func() error { return c.Move(ctx, path, anyPath(), client.MoveOptions{Overwrite: true}) },
