@@ -67,7 +67,7 @@ func (a api) call(request string, body []byte) answer {
 	return got
 }
 
-// want checks a request's status, and that its answer has all that the JSON in part has. An empty part wants no answer.
+// want checks a request's status, and that its answer has all that the JSON in part has. An empty part wants none, or null.
 func (a api) want(request string, status int, part string) {
 	a.t.Helper()
 	got := a.call(request, []byte("hello"))

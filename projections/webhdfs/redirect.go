@@ -60,10 +60,9 @@ func redirectCreate(c *call) error {
 func (c *call) redirect(preferred []*fleet.Node, size int64) error {
 	excluded := strings.Split(c.Text("excludedatanodes"), ",")
 	usable := func(n *fleet.Node) bool {
-		port := ":" + strconv.Itoa(int(n.TransferPort))
-		return !n.Dead && !slices.ContainsFunc([]string{n.IP, n.Hostname, n.IP + port, n.Hostname + port}, func(name string) bool {
-			return slices.Contains(excluded, name)
-		})
+		// Java's client excludes a DataNode by the address that it was redirected to.
+		names := []string{n.IP, n.Hostname, n.Name(), fmt.Sprint(n.Hostname, ":", n.TransferPort), httpAddress(n)}
+		return !n.Dead && !slices.ContainsFunc(names, func(name string) bool { return slices.Contains(excluded, name) })
 	}
 	if !slices.ContainsFunc(preferred, usable) {
 		preferred = c.node.Fleet.Choose(fleet.Placement{Count: len(excluded) + 1, Size: size, Writer: c.Caller.String()})
@@ -78,6 +77,10 @@ func (c *call) redirect(preferred []*fleet.Node, size int64) error {
 	return c.sendTo(preferred[chosen])
 }
 
+func httpAddress(n *fleet.Node) string {
+	return net.JoinHostPort(n.Hostname, strconv.Itoa(int(n.HTTPPort)))
+}
+
 func (c *call) sendTo(node *fleet.Node) error {
 	query := maps.Clone(c.Query)
 	for _, spent := range []string{"op", "doas", "noredirect", "excludedatanodes"} {
@@ -85,7 +88,7 @@ func (c *call) sendTo(node *fleet.Node) error {
 	}
 	query.Set("user.name", c.User)
 	location := url.URL{
-		Scheme: "http", Host: net.JoinHostPort(node.Hostname, strconv.Itoa(int(node.HTTPPort))), Path: rest.Prefix + c.Path,
+		Scheme: "http", Host: httpAddress(node), Path: rest.Prefix + c.Path,
 		RawQuery: "op=" + c.Op + "&" + query.Encode(), // fsspec swaps the word CREATE for APPEND.
 	}
 	if c.Bool("noredirect", false) || c.Err() != nil {

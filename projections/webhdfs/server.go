@@ -2,6 +2,7 @@ package webhdfs
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"path"
 
@@ -70,7 +71,12 @@ func getDelegationToken(c *call) error { return c.reply("Token", nil, nil) }
 // getECPolicy answers as for a path that is replicated, which all are.
 func getECPolicy(c *call) error {
 	request := wire.GetErasureCodingPolicyRequest_builder{Src: &c.Path}.Build()
-	return c.invoke("getErasureCodingPolicy", request, new(wire.GetErasureCodingPolicyResponse))
+	if err := c.invoke("getErasureCodingPolicy", request, new(wire.GetErasureCodingPolicyResponse)); err != nil {
+		return err
+	}
+	c.w.Header().Set("Content-Type", "application/json")
+	_, _ = io.WriteString(c.w, "null\n")
+	return nil
 }
 
 func getAllStoragePolicies(c *call) error {
