@@ -69,7 +69,7 @@ func (l *Log) digest(ctx context.Context, member int, next, last Txid, known pro
 		if err != nil {
 			return "", err
 		}
-		if reply.Refusal != "" && reply.Refusal != protocol.Missing {
+		if reply.Refusal != "" && reply.Refusal != protocol.Missing && reply.Refusal != protocol.Unsure {
 			return "", reply.Err()
 		}
 		records := reply.Records.Between(next, next, last)

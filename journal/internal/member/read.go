@@ -51,7 +51,7 @@ func (l *log) readOrWait(now time.Time, call Call) (reply protocol.Reply, answer
 
 // keepsWaiting says whether a better answer than reply may come in time.
 func (l *log) keepsWaiting(now time.Time, w *waiter, reply *protocol.Reply) bool {
-	lagging := reply.Refusal == protocol.Missing && reply.From == l.store.newest().Last+1
+	lagging := reply.Refusal == protocol.Unsure || reply.Refusal == protocol.Missing && reply.From == l.store.newest().Last+1
 	if soon := now.Add(lagPatience); lagging && soon.Before(w.until) {
 		w.until = soon
 	}
@@ -95,10 +95,14 @@ func (l *log) read(r *protocol.Request) protocol.Reply {
 	case reply.From < s.first:
 		reply.Refusal = protocol.Purged
 		return reply
-	case !found || reply.From < file.First || reply.From > to:
-		if reply.From <= max(l.heard, reply.Committed, r.Segment.Last) {
-			reply.Refusal = protocol.Missing
-		}
+	case found && reply.From >= file.First && reply.From <= to:
+	case reply.From > max(l.heard, reply.Committed, r.Segment.Last):
+		return reply
+	case found && reply.From >= file.First:
+		reply.Refusal = protocol.Unsure
+		return reply
+	default:
+		reply.Refusal = protocol.Missing
 		return reply
 	}
 	reply.Segment = span{First: file.First, Last: file.Last, Epoch: s.newest().Epoch, Final: file.Finalized}

@@ -163,6 +163,7 @@ const (
 	Stale    Refusal = "stale"    // It is past that segment.
 	Purged   Refusal = "purged"
 	Missing  Refusal = "missing" // The records are committed, but not here.
+	Unsure   Refusal = "unsure"  // Its records at those committed txids may be the right ones or not.
 	Damaged  Refusal = "damaged"
 	Failed   Refusal = "failed" // Its disk failed, or the request was malformed.
 )
