@@ -82,6 +82,7 @@ func (s *Service) serveImage(w http.ResponseWriter, r *http.Request) {
 	digest, digestErr := chosen.folder.digest(chosen.txid)
 	info, statErr := chosen.folder.disk.Stat(chosen.folder.path(name))
 	if err := errors.Join(digestErr, statErr); err != nil {
+		s.storage.condemn(chosen, err)
 		reply(w, nil, err)
 		return
 	}

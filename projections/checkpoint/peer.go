@@ -125,7 +125,7 @@ func download(ctx context.Context, address, query string, timeout time.Duration,
 		return err
 	}
 	defer response.Body.Close()
-	name := response.Header.Get(nameHeader)
+	name, digest, body := response.Header.Get(nameHeader), response.Header.Get(digestHeader), response.Body
 	if _, ok := parseImageName(name); !ok {
 		return fmt.Errorf("%s offers %.80q, which is not the name of an image", address, name)
 	}
@@ -134,7 +134,7 @@ func download(ctx context.Context, address, query string, timeout time.Duration,
 			watchdog.Stop() // Our own disk's delays are not the sender's.
 			defer watchdog.Reset(timeout)
 			return w.Write(p)
-		}), response.Body, response.Header.Get(digestHeader))
+		}), body, digest)
 		if err != nil {
 			return fmt.Errorf("%s from %s: %w", name, address, err)
 		}

@@ -23,7 +23,7 @@ const (
 	draftPrefix  = "fsimage.ckpt_" // An image that has not been checked yet.
 	digestSuffix = ".md5"
 
-	readBufferBytes = 256 << 10
+	readBufferBytes = 64 << 10
 )
 
 // A shelf is one directory of images and their bookkeeping:

@@ -2,6 +2,7 @@ package admin_test
 
 import (
 	"errors"
+	"net"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -126,6 +127,10 @@ func TestOneNameNode(t *testing.T) {
 	if files, err := os.ReadDir(backup); err != nil || len(files) != 1 || !regexp.MustCompile(`^fsimage_0+[1-9]\d*$`).MatchString(files[0].Name()) {
 		t.Errorf("-fetchImage left %v, %v", files, err)
 	}
+	socket, err := net.Listen("unix", filepath.Join(backup, "s"))
+	noError(t, err)
+	defer socket.Close()
+	term.want("dfsadmin -fetchImage "+socket.Addr().String(), 255, "not a regular file")
 	term.want("dfsadmin -fetchImage "+filepath.Join(backup, "no", "folder"), 255, "^fetchImage: ")
 
 	abandoned, err := c.Create(ctx, "/a+b", client.CreateOptions{})

@@ -122,6 +122,9 @@ func fetchImage(ctx context.Context, s *session, args []string) error {
 		if info, err := os.Stat(target); err == nil && info.IsDir() {
 			target = filepath.Join(target, name)
 		}
+		if info, err := os.Stat(target); err == nil && !info.Mode().IsRegular() {
+			return fmt.Errorf("%s is not a regular file, and will not be replaced", target)
+		}
 		return disk.Replace(disk.OS{}, target, body)
 	})
 }
