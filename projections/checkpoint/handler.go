@@ -26,7 +26,7 @@ const (
 // ServeHTTP serves [Path]:
 //
 //	GET  ?getimage=1&txid=N|latest   an image
-//	GET  ?status=1                   this NameNode's identity, role and newest image
+//	GET  ?status=1                   this NameNode's identity, role and images
 //	POST ?roll=1                     rolls the log; for other NameNodes only
 //
 // Nothing is ever uploaded: each NameNode fetches what it lacks.
@@ -35,8 +35,8 @@ func (s *Service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case r.Method == http.MethodGet && query.Has("getimage"):
 		s.serveImage(w, r)
 	case r.Method == http.MethodGet && query.Has("status"):
-		newest, err := s.storage.newest()
-		reply(w, peer{Identity: s.storage.identity, Role: s.node.Role(), Image: newest.txid}, err)
+		images, err := s.storage.catalogue()
+		reply(w, peer{Identity: s.storage.identity, Role: s.node.Role(), Images: images, PastFrom: s.pastFrom.Load()}, err)
 	case r.Method == http.MethodPost && query.Has("roll"):
 		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte(s.options.rollToken())) != 1 {
 			http.Error(w, "only a NameNode that has the cluster's secret may roll the log", http.StatusForbidden)

@@ -84,7 +84,7 @@ func newNameNode(t *testing.T, uri string) *nameNode {
 	o := &n.options
 	o.NameDirs, o.EditDirs = []string{"/a", "/b"}, []string{"/a", "/b"}
 	o.JournalURI, o.Journal = uri, journal.Options{Secret: secret, Lease: time.Minute}
-	o.Schedule.Txns, o.Retention.ExtraEdits = 5, 0
+	o.Schedule.Txns, o.Retention.ExtraEdits, o.History.Window = 5, 0, 0
 	o.Disk, o.Clock = n.disk, stillClock{n.clock}
 	t.Cleanup(n.crash)
 	return n
@@ -202,7 +202,7 @@ func (n *nameNode) write(edits int) *nameNode {
 	for range edits {
 		path := fmt.Sprint("/folder", n.View().Txid())
 		n.mu.Lock()
-		e := must(n.tree.Mkdirs(&namespace.Caller{User: "root"}, path, namespace.Modes{Masked: 0o755}, true))
+		e := must(n.tree.Mkdirs(&namespace.Caller{User: "root", Time: n.clock.Now().UnixMilli()}, path, namespace.Modes{Masked: 0o755}, true))
 		txid = must(n.writer.Append(n.t.Context(), e.Encode(nil)))
 		_, _, err := n.tree.Apply(uint64(txid), e)
 		n.mu.Unlock()

@@ -82,6 +82,9 @@ func (s *Storage) add(txid uint64, from source) error {
 		err := f.store(s.identity, txid, from)
 		if err == nil {
 			s.bad.Delete(own)
+			if original.folder == nil {
+				s.saved.Store(txid, s.options.Clock.Now())
+			}
 			original = own
 		} else if original.folder != nil && errors.Is(err, errSource) {
 			s.condemn(original, err)
@@ -146,18 +149,16 @@ func (s *Storage) loadNewest(oldest uint64) (view *namespace.View, err error) {
 
 var errNoImage = errors.New("no usable image")
 
-// retain removes all but the newest images, and returns the txids of those that stay, oldest first.
-func (s *Storage) retain(count int) ([]uint64, error) {
+// discard removes the expired images, and whatever is older than the oldest that stays. So a bad image is there for the
+// operator to look at, for a while.
+func (s *Storage) discard(expired []uint64, oldest uint64) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
-	txids, err := s.images()
-	if err != nil || len(txids) == 0 {
-		return nil, err
+	for _, txid := range expired {
+		s.saved.Delete(txid)
 	}
-	txids = txids[max(0, len(txids)-count):]
-	// A bad image stays for the operator to look at, until it is older than all that are retained.
-	keep := func(txid uint64) bool { return txid >= txids[0] }
-	return txids, s.folders.each(holdsImages, func(f *folder) error { return f.sweep(keep) })
+	keep := func(txid uint64) bool { return txid >= oldest && !slices.Contains(expired, txid) }
+	return s.folders.each(holdsImages, func(f *folder) error { return f.sweep(keep) })
 }
 
 // restoreFailed takes back the failed folders that work again.

@@ -90,7 +90,8 @@ func Bootstrap(ctx context.Context, o Options, force bool) (uint64, error) {
 	defer s.folders.close()
 	peers, err := s.awaitPeers(ctx)
 	for _, from := range newestFirst(peers) {
-		failure := s.install(from.Identity, from.Image, peerSource(ctx, from, true, s.options.TransferTimeout), func() error {
+		txid := from.newest()
+		failure := s.install(from.Identity, txid, peerSource(ctx, from.Address, txid, true, s.options.TransferTimeout), func() error {
 			log, err := journal.Open(ctx, s.options.JournalURI, s.options.journalOf(from.Identity))
 			if err != nil {
 				return fmt.Errorf("%s serves %v: %w", from.Address, from.Identity, err)
@@ -98,7 +99,7 @@ func Bootstrap(ctx context.Context, o Options, force bool) (uint64, error) {
 			return log.Close()
 		})
 		if failure == nil {
-			return from.Image, nil
+			return txid, nil
 		}
 		err = errors.Join(err, failure)
 	}

@@ -48,6 +48,7 @@ type Options struct {
 	Compression image.Compression
 	Schedule    Schedule
 	Retention   Retention
+	History     History
 
 	Disk  disk.Disk    // Nil is the real one.
 	Clock clock.Clock  // Nil is the real one.
@@ -76,7 +77,7 @@ type Retention struct {
 	CursorBytes int64
 }
 
-// Defaults returns Apache's defaults, without folders or addresses.
+// Defaults returns Apache's defaults and a day of history, without folders or addresses.
 func Defaults() Options {
 	return Options{
 		ReservedBytes:    100 << 20,
@@ -88,6 +89,7 @@ func Defaults() Options {
 			RollPeriod: 2 * time.Minute, AutoRollTxns: 500_000, AutoRollCheckPeriod: 5 * time.Minute,
 		},
 		Retention: Retention{Images: 2, ExtraEdits: 1_000_000, ExtraSegments: 10_000, CursorBytes: 10 << 30},
+		History:   History{Window: 24 * time.Hour, MaxBytes: 10 << 30},
 	}
 }
 

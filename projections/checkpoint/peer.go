@@ -24,7 +24,8 @@ const (
 	digestHeader = "X-MD5-Digest"
 
 	askTimeout    = 5 * time.Second
-	maxReplyBytes = 4 << 10
+	maxReplyBytes = 1 << 20
+	maxErrorBytes = 4 << 10
 )
 
 // NameNodes reach each other directly, whatever proxy the environment names, and never follow a redirect.
@@ -38,8 +39,12 @@ type peer struct {
 	Address  string `json:"-"`
 	Identity Identity
 	Role     Role
-	Image    uint64 // The txid of its newest image.
+	Images   []Image // Oldest first, and never empty.
+	// PastFrom is the oldest image that it keeps for [History], if any.
+	PastFrom *uint64
 }
+
+func (p peer) newest() uint64 { return p.Images[len(p.Images)-1].Txid }
 
 // survey asks all the addresses at once. The error describes those that gave no answer.
 func survey(ctx context.Context, addresses []string) ([]peer, error) {
@@ -55,7 +60,7 @@ func survey(ctx context.Context, addresses []string) ([]peer, error) {
 		})
 	}
 	asking.Wait()
-	return slices.DeleteFunc(peers, func(p peer) bool { return p.Address == "" }), errors.Join(errs...)
+	return slices.DeleteFunc(peers, func(p peer) bool { return p.Address == "" || len(p.Images) == 0 }), errors.Join(errs...)
 }
 
 // ownPeers surveys the other NameNodes, and returns those that answer and share this one's history.
@@ -93,17 +98,17 @@ func request(ctx context.Context, method, address, query, token string) (*http.R
 	}
 	if response.StatusCode != http.StatusOK {
 		defer response.Body.Close()
-		text, _ := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes)) // The status alone will do.
+		text, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBytes)) // The status alone will do.
 		return nil, fmt.Errorf("%s: %s: %q", r.URL, response.Status, strings.TrimSpace(string(text)))
 	}
 	return response, nil
 }
 
-// peerSource downloads a peer's newest image. Seeding a NameNode that cannot run without it has a throttle of its own.
-func peerSource(ctx context.Context, from peer, seeding bool, timeout time.Duration) source {
-	query := fmt.Sprintf("getimage=1&txid=%d&bootstrapstandby=%s", from.Image, strconv.FormatBool(seeding))
+// peerSource downloads a NameNode's image. Seeding a NameNode that cannot run without it has a throttle of its own.
+func peerSource(ctx context.Context, address string, txid uint64, seeding bool, timeout time.Duration) source {
+	query := fmt.Sprintf("getimage=1&txid=%d&bootstrapstandby=%s", txid, strconv.FormatBool(seeding))
 	return func(w io.Writer) error {
-		return download(ctx, from.Address, query, timeout, func(_ string, body source) error { return body(w) })
+		return download(ctx, address, query, timeout, func(_ string, body source) error { return body(w) })
 	}
 }
 
@@ -145,12 +150,12 @@ func download(ctx context.Context, address, query string, timeout time.Duration,
 // fetchNewer takes over the newest of the peers' images that is at least of txid oldest, trying one peer after another.
 func (s *Storage) fetchNewer(ctx context.Context, peers []peer, oldest uint64, seeding bool) (fetched bool, err error) {
 	for _, p := range newestFirst(peers) {
-		if p.Image < oldest {
+		if p.newest() < oldest {
 			break
 		}
-		failure := s.add(p.Image, peerSource(ctx, p, seeding, s.options.TransferTimeout))
+		failure := s.add(p.newest(), peerSource(ctx, p.Address, p.newest(), seeding, s.options.TransferTimeout))
 		if failure == nil {
-			s.options.Log.Info("fetched an image", "txid", p.Image, "from", p.Address)
+			s.options.Log.Info("fetched an image", "txid", p.newest(), "from", p.Address)
 			return true, nil
 		}
 		err = errors.Join(err, failure)
@@ -159,5 +164,5 @@ func (s *Storage) fetchNewer(ctx context.Context, peers []peer, oldest uint64, s
 }
 
 func newestFirst(peers []peer) []peer {
-	return slices.SortedStableFunc(slices.Values(peers), func(a, b peer) int { return cmp.Compare(b.Image, a.Image) })
+	return slices.SortedStableFunc(slices.Values(peers), func(a, b peer) int { return cmp.Compare(b.newest(), a.newest()) })
 }

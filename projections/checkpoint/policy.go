@@ -63,7 +63,7 @@ func (w *witness) covered(retained []uint64, peers []peer, alone bool, count int
 		w.unshared++
 	}
 	for _, p := range peers {
-		w.held = max(w.held, p.Image)
+		w.held = max(w.held, p.newest())
 	}
 	if w.held >= newest {
 		w.unshared = 0

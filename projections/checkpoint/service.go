@@ -43,7 +43,6 @@ type Service struct {
 	storage *Storage
 	options Options
 	node    Node
-	started time.Time
 
 	ctx   context.Context // Ends at Close.
 	stop  context.CancelFunc
@@ -55,7 +54,7 @@ type Service struct {
 
 	editCopies map[*folder]folderCopy // Belongs to the loop that copies.
 
-	imageTime                 atomic.Pointer[time.Time] // Of the newest image, if it is of this run.
+	pastFrom                  atomic.Pointer[uint64] // The oldest image that is kept for History, if any.
 	restoreFailed, lowOnSpace atomic.Bool
 
 	downloads                 chan struct{}
@@ -66,7 +65,7 @@ type Service struct {
 func (s *Storage) Start(node Node) *Service {
 	o := s.options
 	service := &Service{
-		storage: s, options: o, node: node, started: o.Clock.Now(),
+		storage: s, options: o, node: node,
 		rota:       rota{Schedule: o.Schedule, self: o.Self},
 		editCopies: map[*folder]folderCopy{},
 		downloads:  make(chan struct{}, maxDownloads),
@@ -74,6 +73,9 @@ func (s *Storage) Start(node Node) *Service {
 	}
 	service.ctx, service.stop = context.WithCancel(context.Background())
 	service.restoreFailed.Store(o.RestoreFailed)
+	if images, _ := s.images(); len(images) > 0 && o.History.Window > 0 { // Until the first check knows better.
+		service.pastFrom.Store(&images[0])
+	}
 	service.attempt(service.ctx, "measuring free space", service.measureSpace)
 	service.every(o.SpaceCheckPeriod, "measuring free space", service.measureSpace)
 	service.every(o.Schedule.CheckPeriod, "checkpointing", service.check)
@@ -121,14 +123,10 @@ func (s *Service) SetRestoreFailed(on bool) { s.restoreFailed.Store(on) }
 
 // Status describes the newest checkpoint.
 func (s *Service) Status() Status {
-	status := Status{ImageTime: s.started}
-	if newest, err := s.storage.newest(); err == nil {
-		status.ImageTxid = newest.txid
-		if known := s.imageTime.Load(); known != nil {
-			status.ImageTime = *known
-		} else if info, err := newest.folder.disk.Stat(newest.folder.path(imageName(newest.txid))); err == nil && !info.ModTime().IsZero() {
-			status.ImageTime = info.ModTime()
-		}
+	var status Status
+	if images, _ := s.storage.catalogue(); len(images) > 0 { // The check reports a failure.
+		newest := images[len(images)-1]
+		status.ImageTxid, status.ImageTime = newest.Txid, newest.Saved
 	}
 	txid := s.node.View().Txid()
 	status.Pending = txid - min(txid, status.ImageTxid) // A fetched image may be ahead of this NameNode.
@@ -171,10 +169,7 @@ func (s *Service) check(ctx context.Context) error {
 		s.storage.restoreFailed()
 	}
 	peers := s.storage.ownPeers(ctx)
-	fetched, err := s.storage.fetchNewer(ctx, peers, s.Status().ImageTxid+1, false)
-	if fetched {
-		s.imageTime.Store(new(s.options.Clock.Now()))
-	}
+	_, err := s.storage.fetchNewer(ctx, peers, s.Status().ImageTxid+1, false)
 	if s.rota.myTurn(s.options.Clock.Now(), s.node.Role(), peers, s.Status()) {
 		err = errors.Join(err, s.checkpoint(ctx, peers))
 	}
@@ -188,34 +183,8 @@ func (s *Service) checkpoint(ctx context.Context, peers []peer) error {
 	if err := s.storage.add(view.Txid(), viewSource(ctx, s.storage.identity.header(s.options.Compression), view)); err != nil {
 		return err
 	}
-	s.imageTime.Store(new(began))
 	s.options.Log.Info("saved an image", "txid", view.Txid(), "took", s.options.Clock.Now().Sub(began))
 	return s.storage.markSeen(view.Txid())
-}
-
-// purge drops old images and copies of edits, and on the active the log's old segments too.
-func (s *Service) purge(ctx context.Context, peers []peer) error {
-	retention := s.options.Retention
-	retained, err := s.storage.retain(retention.Images)
-	if err != nil || len(retained) == 0 {
-		return err
-	}
-	if err := s.storage.folders.each(inService, func(f *folder) error { return f.purgeEdits(retention, retained[0]) }); err != nil {
-		return err
-	}
-	covered := s.witness.covered(retained, peers, len(s.options.Peers) == 0, retention.Images)
-	if s.node.Role() != Active {
-		return nil
-	}
-	status, err := s.storage.log.Status(ctx)
-	if err != nil {
-		return err
-	}
-	ends := finalizedEnds(status.Segments)
-	if from := retention.keepFrom(covered, ends); len(ends) > 0 && ends[0] < from {
-		_, err = s.storage.log.Purge(ctx, journal.Txid(from), retention.CursorBytes)
-	}
-	return err
 }
 
 func (s *Service) measureSpace(context.Context) error {

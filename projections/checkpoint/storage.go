@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/tuskfs/tuskfs/journal"
 	"github.com/tuskfs/tuskfs/journal/disk"
@@ -23,9 +24,11 @@ type Storage struct {
 	folders  *folders
 	identity Identity
 	log      *journal.Log
+	opened   time.Time
 
 	writing sync.Mutex // Held while images are stored or removed.
 	bad     sync.Map   // The set of imageCopy that failed a check.
+	saved   sync.Map   // When each image of this run was stored, by txid.
 	marking sync.Mutex // Held while seen_txid is written.
 	seen    atomic.Uint64
 }
@@ -51,7 +54,7 @@ func claim(o Options) (*Storage, error) {
 		set.close()
 		return nil, err
 	}
-	return &Storage{options: o, folders: set}, nil
+	return &Storage{options: o, folders: set, opened: o.Clock.Now()}, nil
 }
 
 // Open locks the folders, and opens the log, which must have their identity. It waits for the log until ctx ends.

@@ -15,8 +15,11 @@ import (
 )
 
 const (
-	keyNameDirs    = "dfs.namenode.name.dir"
-	defaultNameDir = "${hadoop.tmp.dir}/dfs/name"
+	keyNameDirs         = "dfs.namenode.name.dir"
+	defaultNameDir      = "${hadoop.tmp.dir}/dfs/name"
+	keySegmentsRetained = "dfs.namenode.max.extra.edits.segments.retained"
+	keyEditsRetained    = "dfs.namenode.num.extra.edits.retained"
+	keyImagesRetained   = "dfs.namenode.num.checkpoints.retained"
 )
 
 // Checkpoint returns a NameNode's storage options. The settings must come from ForNameNode.
@@ -42,11 +45,12 @@ func (c *Config) Checkpoint() (checkpoint.Options, error) {
 	}
 	o.Schedule = r.schedule()
 	o.Retention = checkpoint.Retention{
-		Images:        r.integer("dfs.namenode.num.checkpoints.retained", o.Retention.Images, 1),
-		ExtraEdits:    uint64(r.integer("dfs.namenode.num.extra.edits.retained", int(o.Retention.ExtraEdits), 0)),
-		ExtraSegments: r.integer("dfs.namenode.max.extra.edits.segments.retained", o.Retention.ExtraSegments, 0),
+		Images:        r.integer(keyImagesRetained, o.Retention.Images, 1),
+		ExtraEdits:    uint64(r.integer(keyEditsRetained, int(o.Retention.ExtraEdits), 0)),
+		ExtraSegments: r.integer(keySegmentsRetained, o.Retention.ExtraSegments, 0),
 		CursorBytes:   r.size("tuskfs.namenode.cursor.retained.bytes", o.Retention.CursorBytes, 0),
 	}
+	o.History = r.history()
 
 	o.JournalURI, _ = r.journalURI()
 	o.Journal = r.journal()
@@ -82,6 +86,17 @@ func (c *Config) Format() (checkpoint.FormatOptions, error) {
 func (c *Config) ImportFolders() ([]string, error) {
 	r := c.read()
 	return r.folders("dfs.namenode.checkpoint.dir", "${hadoop.tmp.dir}/dfs/namesecondary"), r.err()
+}
+
+// history keeps nothing by default where the operator has said, in Hadoop's terms, how much is to be retained.
+func (r *reader) history() checkpoint.History {
+	h := checkpoint.Defaults().History
+	if r.given(keyImagesRetained)+r.given(keyEditsRetained)+r.given(keySegmentsRetained) != "" {
+		h.Window = 0
+	}
+	h.Window = r.duration("tuskfs.history.window", h.Window, time.Second)
+	h.MaxBytes = r.size("tuskfs.history.max.bytes", h.MaxBytes, 0)
+	return h
 }
 
 func (r *reader) schedule() checkpoint.Schedule {
