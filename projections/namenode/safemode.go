@@ -16,6 +16,8 @@ import (
 const (
 	// startupPatience is how long a call is held while the DataNodes report.
 	startupPatience = 10 * time.Second
+	// firstReports is how long after start-up the running DataNodes are sure to have reported.
+	firstReports = 30 * time.Second
 	// safeModePeriod is how often safe mode is reviewed, besides after each report.
 	safeModePeriod = 250 * time.Millisecond
 )
@@ -37,7 +39,9 @@ type safeMode struct {
 	manual     bool
 	lowOnSpace bool
 	future     bool // DataNodes hold replicas that this history never issued.
-	repairFrom time.Time
+
+	repairFrom      time.Time
+	firstReportsEnd time.Time
 }
 
 // changeSafeMode passes a change on to repair and to the calls that are held.
@@ -77,7 +81,7 @@ func (n *NameNode) reviewSafeMode(leased func() bool) {
 	n.changeSafeMode(func(s *safeMode) {
 		s.lowOnSpace = lowOnSpace
 		if active {
-			s.future = totals.Future > 0
+			s.noteFuture(totals.Future > 0, n.clock.Now())
 		}
 		if s.starting.Load() && caughtUp && n.missingReports(&totals) == "" {
 			s.starting.Store(false)
@@ -86,6 +90,14 @@ func (n *NameNode) reviewSafeMode(leased func() bool) {
 			}
 		}
 	})
+}
+
+// noteFuture believes only the first reports that an active hears. Later, one stray replica must not stop all writes.
+func (s *safeMode) noteFuture(found bool, now time.Time) {
+	if s.firstReportsEnd.IsZero() || s.starting.Load() {
+		s.firstReportsEnd = now.Add(firstReports)
+	}
+	s.future = found && (s.future || now.Before(s.firstReportsEnd))
 }
 
 // missingReports says what a starting NameNode still waits for, or is empty.
