@@ -36,18 +36,17 @@ func (f *file) writeUpTo(size int64) error {
 const midChunk = 77
 
 func (s Subject) dataNodeDies(t *testing.T) {
-	cluster := s.start(t, 4)
 	for _, flushed := range []bool{false, true} {
 		for _, victim := range chain {
-			path := fmt.Sprintf("/%s-flushed-%t", victim, flushed)
-			t.Log(path)
-			s.workedExample(t, cluster, path, victim, flushed)
+			t.Run(fmt.Sprintf("%s flushed=%t", victim, flushed), func(t *testing.T) { s.workedExample(t, victim, flushed) })
 		}
 	}
 }
 
 // workedExample writes three blocks, and kills a DataNode halfway through the second.
-func (s Subject) workedExample(t *testing.T, cluster *testcluster.Cluster, path, victim string, flushed bool) {
+func (s Subject) workedExample(t *testing.T, victim string, flushed bool) {
+	const path = "/file"
+	cluster := s.start(t, 4)
 	c, f := cluster.Client(), s.create(t, cluster, path, nil)
 	check(t, f.writeUpTo(192*s.Unit+midChunk))
 	if flushed {
@@ -94,8 +93,6 @@ func (s Subject) workedExample(t *testing.T, cluster *testcluster.Cluster, path,
 		}
 		return nil
 	})
-	cluster.WaitReady()
-	check(t, c.Remove(t.Context(), path))
 }
 
 func (s Subject) noSpare(t *testing.T) {
