@@ -5,7 +5,6 @@ package compat
 import (
 	"fmt"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -14,17 +13,8 @@ import (
 
 const pythonExample = "../../journal/examples/python/"
 
-func tailerEnvironment() (string, error) {
-	return cached("tailer", []string{pythonExample + "requirements.txt"}, func(dir string) error {
-		if err := tool("python3", "-m", "venv", dir); err != nil {
-			return err
-		}
-		return tool(filepath.Join(dir, "bin", "pip"), "install", "--quiet", "-r", pythonExample+"requirements.txt")
-	})
-}
-
 func TestThePythonTailerSeesWhatOursDoes(t *testing.T) {
-	python := filepath.Join(installed(t, tailerEnvironment), "bin", "python")
+	python := python(t, pythonExample+"requirements.txt")
 	c := testcluster.Start(t, testcluster.Options{JournalOnly: true})
 	uri := c.JournalURI("events")
 	c.Run("journal", "create", uri).Must(t)
