@@ -31,7 +31,7 @@ func TestUpStopsCleanlyAndReopensItsFolder(t *testing.T) {
 	wantRefusal(t, testcluster.Run(t, testcluster.Command(t, "up", "--port", "0", "--dir", dir)), dir, "in use by another process")
 	up.Run("dfs", "-mv", "/up_test.go", "/moved").Must(t)
 	ended := up.Stop()
-	if !regexp.MustCompile(`\Aready hdfs://127\.0\.0\.1:\d+ http://127\.0\.0\.1:\d+ .*\n\z`).MatchString(ended.Must(t)) {
+	if !regexp.MustCompile(`^ready hdfs://127\.0\.0\.1:\d+ http://127\.0\.0\.1:\d+ .*\n$`).MatchString(ended.Must(t)) {
 		t.Errorf("want one line and nothing else, got %s", ended)
 	}
 
@@ -80,6 +80,7 @@ func TestUpNamesWhatIsWrong(t *testing.T) {
 		"holds thesis and no cluster":            {"--dir", foreign},
 		"--port 70000":                           {"--temp", "--port", "70000"},
 		"--datanodes 0":                          {"--temp", "--datanodes", "0"},
+		"chooses its own folders":                {"--temp", "-D", "dfs.data.dir=" + foreign},
 		"want KEY=VALUE":                         {"--temp", "-D", "dfs.replication"},
 		`dfs.blocksize: "big"`:                   {"--temp", "-Ddfs.blocksize=big"},
 		"unsupported, as TuskFS has no Kerberos": {"--temp", "-D", "hadoop.security.authentication=kerberos"},

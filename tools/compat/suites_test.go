@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -42,7 +43,7 @@ func TestContract(t *testing.T) {
 	}
 	passed := 0
 	for _, test := range report.Cases {
-		if faults := append(test.Failures, test.Errors...); len(faults) > 0 {
+		if faults := slices.Concat(test.Failures, test.Errors); len(faults) > 0 {
 			t.Errorf("%s.%s: %.800s", test.Class, test.Name, faults[0])
 		} else if test.Skipped == nil {
 			passed++

@@ -1,15 +1,19 @@
 package config
 
 import (
+	"fmt"
 	"maps"
 	"net/url"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 )
 
 // LocalNameservice names a cluster on one host: its log and, with several NameNodes, its URI.
 const LocalNameservice = "tuskfs"
+
+const keyDataNodeHostname = "dfs.datanode.hostname"
 
 // Endpoints are the addresses of one daemon. Data is a DataNode's transfer port, or a NameNode's failover port.
 type Endpoints struct {
@@ -85,12 +89,28 @@ func LocalDataNode(node Endpoints, dir, rack string) map[string]string {
 		"dfs.datanode.address":      node.Data,
 		"dfs.datanode.ipc.address":  node.RPC,
 		"dfs.datanode.http.address": node.HTTP,
-		"dfs.datanode.hostname":     "localhost",
+		keyDataNodeHostname:         "localhost",
 	}
 	if rack != "" {
 		settings["tuskfs.datanode.rack"] = rack
 	}
 	return settings
+}
+
+// CheckLocal refuses the settings that a cluster on one host must choose for itself: its daemons' folders and addresses.
+func CheckLocal(settings map[string]string) error {
+	planned := slices.Concat(
+		[]string{keyDefaultFS, keyRPCAddress, keyHTTPAddress, keyEditsDirs, keySharedEdits, "dfs.nameservices", "dfs.ha.namenodes"},
+		slices.Collect(maps.Keys(LocalJournalNode(Endpoints{}, ""))),
+		slices.Collect(maps.Keys(LocalNameNode(Endpoints{}, ""))),
+		slices.Collect(maps.Keys(LocalDataNode(Endpoints{}, "", ""))))
+	for key := range settings {
+		bare, _, _ := strings.Cut(canonical(key), "."+LocalNameservice)
+		if bare != keyDataNodeHostname && slices.Contains(planned, bare) {
+			return fmt.Errorf("setting %s: a cluster in one process chooses its own folders and addresses", key)
+		}
+	}
+	return nil
 }
 
 // SecretFile returns the setting that takes the secret from path.

@@ -151,12 +151,12 @@ func (r *reader) folders(key, fallback string) []string {
 		if strings.HasPrefix(item, journalScheme) {
 			continue
 		}
-		folder, err := localPath(storageType.ReplaceAllString(item, ""))
-		if err != nil {
+		switch folder, err := localPath(storageType.ReplaceAllString(item, "")); {
+		case err != nil:
 			r.reject(key, "%q: %v", item, err)
-		} else if slices.Contains(folders, folder) {
+		case slices.Contains(folders, folder):
 			r.reject(key, "%s is listed twice", folder)
-		} else {
+		default:
 			folders = append(folders, folder)
 		}
 	}

@@ -27,11 +27,11 @@ const (
 )
 
 type flags struct {
-	dir         string
-	temp, ha    bool
-	port        int
-	dataNodes   int
-	definitions []string
+	dir            string
+	temp, ha       bool
+	port, httpPort int
+	dataNodes      int
+	definitions    []string
 }
 
 // Commands returns `up`.
@@ -50,13 +50,17 @@ line that starts with "ready" gives the addresses, and the folder to give other 
 			if command.Flags().Changed("datanodes") && (f.dataNodes < 1 || f.dataNodes > maxDataNodes) {
 				return fmt.Errorf("--datanodes %d: want 1 to %d", f.dataNodes, maxDataNodes)
 			}
+			if !command.Flags().Changed("http-port") && f.port != defaultPort {
+				f.httpPort = 0 // So that a second cluster needs only --port.
+			}
 			return f.run(command.Context(), command.OutOrStdout(), command.ErrOrStderr())
 		},
 	}
 	set := command.Flags()
 	set.StringVar(&f.dir, "dir", defaultDir, "keep the data in `DIR`")
 	set.BoolVar(&f.temp, "temp", false, "keep the data in a new folder, and delete it at the end")
-	set.IntVar(&f.port, "port", defaultPort, "serve Hadoop RPC on port `N`, or on a free one for 0; only with 8020 is HTTP on 9870")
+	set.IntVar(&f.port, "port", defaultPort, "serve Hadoop RPC on port `N`, or on a free one for 0")
+	set.IntVar(&f.httpPort, "http-port", defaultHTTPPort, "serve HTTP and WebHDFS on port `N`; with another --port, on a free one")
 	set.IntVar(&f.dataNodes, "datanodes", 0, "run `N` DataNodes (default 3, or as many as the folder has)")
 	set.BoolVar(&f.ha, "ha", false, "add a standby and an observer NameNode")
 	set.StringArrayVarP(&f.definitions, "define", "D", nil, "change a setting, as `KEY=VALUE`")
@@ -96,15 +100,17 @@ func (f flags) run(ctx context.Context, stdout, stderr io.Writer) (err error) {
 }
 
 func (f flags) options(stderr io.Writer) (options minicluster.Options, err error) {
-	if f.port < 0 || f.port > math.MaxUint16 {
-		return options, fmt.Errorf("--port %d: want 0 to %d", f.port, math.MaxUint16)
+	for flag, port := range map[string]int{"--port": f.port, "--http-port": f.httpPort} {
+		if port < 0 || port > math.MaxUint16 {
+			return options, fmt.Errorf("%s %d: want 0 to %d", flag, port, math.MaxUint16)
+		}
 	}
-	options = minicluster.Options{Dir: f.dir, Port: f.port, DataNodes: f.dataNodes, HA: f.ha}
-	if f.port == defaultPort {
-		options.HTTPPort = defaultHTTPPort
-	}
+	options = minicluster.Options{Dir: f.dir, Port: f.port, HTTPPort: f.httpPort, DataNodes: f.dataNodes, HA: f.ha}
 	if options.Settings, err = cli.Definitions(f.definitions); err != nil {
 		return options, err
+	}
+	if err := config.CheckLocal(options.Settings); err != nil {
+		return options, fmt.Errorf("%w; see --dir, --port and --http-port", err)
 	}
 	options.Log, err = daemon.NewLog(config.New(options.Settings), stderr, slog.LevelWarn)
 	return options, err
