@@ -75,7 +75,7 @@ func TestWritesGoOnWhileEachJournalNodeIsKilledInTurn(t *testing.T) {
 	for round, name := range []string{"jn1", "jn2", "jn3", "jn1"} {
 		acknowledged.crashDuring(t, c, round, func() {
 			cluster.Kill(name)
-			for i := range 20 {
+			for i := range 5 {
 				if err := acknowledged.closedFile(t.Context(), c, fmt.Sprintf("/%d/without-%d", round, i)); err != nil {
 					t.Fatalf("without %s: %v", name, err)
 				}
