@@ -35,8 +35,8 @@ func (l sharedLog) run(verb string, flags ...string) testcluster.Result {
 	return l.Run(append([]string{"journal", verb, l.uri}, flags...)...)
 }
 
-func (l sharedLog) appendText(text string, flags ...string) testcluster.Result {
-	command := l.Command(append([]string{"journal", "append", l.uri}, flags...)...)
+func (l sharedLog) appendText(text string) testcluster.Result {
+	command := l.Command("journal", "append", l.uri)
 	command.Stdin = strings.NewReader(text)
 	return testcluster.Run(l.t, command)
 }
