@@ -55,7 +55,11 @@ func (t *Tree) ChangeACL(c *Caller, path string, change ACLChange, entries []edi
 	if err != nil {
 		return nil, refuse(InvalidACL, p.path, "Invalid ACL: %v. Path: %s", err, p.path)
 	}
-	return c.edit(p.deepest().id, p.path, &edit.SetAccess{Access: changed.store(access), Parts: edit.ACLPart}), nil
+	op := &edit.SetAccess{Access: changed.store(access), Parts: edit.ACLPart}
+	if change == RemoveACL {
+		op.Parts = edit.ACLRemovalPart
+	}
+	return c.edit(p.deepest().id, p.path, op), nil
 }
 
 // inherit returns the access of a new child. It gets its parent's group, and the parent's default ACL, cut down to

@@ -14,6 +14,8 @@ type Result struct {
 	Status Status
 	// Block is the file's last, if it is being written or recovered. After NewStamp it bears the new stamp.
 	Block *FileBlock
+	// Snapshot is the name of the one that was created.
+	Snapshot string
 	// Open says that the file is open now: after a truncate or BeginRecovery, its last block awaits recovery.
 	Open bool
 }
@@ -24,7 +26,8 @@ func (t *Tree) Apply(txid uint64, e *edit.Edit) (Result, []edit.BlockChange, err
 	if txid <= t.v.txid {
 		return Result{}, nil, fmt.Errorf("apply txid %d: the namespace is already at txid %d", txid, t.v.txid)
 	}
-	t.txid, t.now, t.changes = txid, e.Time, nil
+	t.txid, t.now, t.user, t.changes = txid, e.Time, e.User, nil
+	clear(t.seenBy)
 	var written file
 	if err := t.apply(e, &written); err != nil {
 		return Result{}, nil, fmt.Errorf("apply txid %d, %v of %q (inode %d): %w", txid, e.Op.Kind(), e.Path, e.Inode, err)
@@ -48,6 +51,11 @@ func (t *Tree) apply(e *edit.Edit, f *file) error {
 	case *edit.Reclaim:
 		t.applyReclaim(op)
 		return nil
+	case *edit.Undelete:
+		return t.applyUndelete(e, op)
+	case *edit.Purge:
+		t.applyPurge(op)
+		return nil
 	case *edit.RaiseFloors:
 		t.issue(op.Block, op.Stamp)
 		return nil
@@ -63,8 +71,13 @@ func (t *Tree) apply(e *edit.Edit, f *file) error {
 	case *edit.Rename:
 		return t.applyRename(&n, op)
 	case *edit.Delete:
+		if n.usage().snapshots > 0 {
+			return errSnapshotState
+		}
 		t.detach(&n, e.Path)
 		return nil
+	case *edit.AllowSnapshot, *edit.CreateSnapshot, *edit.RenameSnapshot, *edit.DeleteSnapshot:
+		return t.applySnapshot(&n, op)
 	case *edit.SetQuota:
 		return t.applyQuota(&n, op)
 	case *edit.SetAccess, *edit.SetTimes, *edit.SetPolicy, *edit.SetXAttr, *edit.RemoveXAttr:
@@ -80,7 +93,7 @@ func (t *Tree) apply(e *edit.Edit, f *file) error {
 		return err
 	}
 	t.putFile(f)
-	if after := f.usage(); after != before {
+	if after := f.usage(); after != before || e.Op.Kind() == edit.KindSetReplication {
 		t.propagate(f.parent, after.minus(before), 0)
 	}
 	return nil
@@ -174,6 +187,7 @@ func (t *Tree) applyQuota(n *inode, op *edit.SetQuota) error {
 	f := n.folder()
 	f.setQuota(op.Quota)
 	t.putFolder(&f)
+	t.touch(n)
 	return nil
 }
 
@@ -181,14 +195,6 @@ func (t *Tree) applyAttribute(n *inode, op edit.Op) {
 	switch op := op.(type) {
 	case *edit.SetAccess:
 		t.setAccess(n, op.Access)
-		t.putInode(n)
-		// Mark it as touched: who may delete it has changed.
-		if n.isFolder {
-			t.propagate(n.id, usage{}, 0)
-		} else {
-			t.propagate(n.parent, usage{}, 0)
-		}
-		return
 	case *edit.SetTimes:
 		if op.Modified >= 0 {
 			n.modified = op.Modified
@@ -207,4 +213,7 @@ func (t *Tree) applyAttribute(n *inode, op edit.Op) {
 		t.remove(xattrTable, xattrKey(n.id, edit.XAttr{Space: op.Space, Name: op.Name}))
 	}
 	t.putInode(n)
+	if op.Kind() != edit.KindSetTimes {
+		t.touch(n)
+	}
 }

@@ -90,10 +90,13 @@ func (t *Tree) applyTruncate(f *file, op *edit.Truncate) error {
 		t.dropLast(f)
 	}
 	f.modified = t.now
-	if last := f.last; last.end() > op.Length {
+	if last := f.last; last.end() > op.Length && op.Stamp == 0 {
+		f.last.Length = op.Length - last.Offset
+		f.last.Tail += last.Length - f.last.Length
+	} else if last.end() > op.Length {
 		t.grant(f, op.Lease)
 		f.recoveryStamp, f.truncating = op.Stamp, true
-		last.Length, last.State, last.Pipeline = op.Length-last.Offset, edit.BlockRecovering, op.Pipeline
+		last.Length, last.Tail, last.State, last.Pipeline = op.Length-last.Offset, 0, edit.BlockRecovering, op.Pipeline
 		t.setLast(f, last)
 		t.issue(0, op.Stamp)
 	}
@@ -135,7 +138,7 @@ func (t *Tree) finishLast(f *file, stamp edit.Stamp, length int64) {
 func (t *Tree) push(f *file, b FileBlock) {
 	b.Offset = f.length()
 	if f.blocks > 0 {
-		t.put(blockTable, blockKey(f.id, b.Offset, f.blocks-1), appendBlock(make(packed.Writer, 0, usualRecord), f.last.Block))
+		t.put(blockTable, blockKey(f.id, b.Offset, f.blocks-1), appendBlock(make(packed.Writer, 0, usualRecord), &f.last))
 	}
 	f.blocks++
 	t.setLast(f, b)
@@ -149,8 +152,21 @@ func (t *Tree) pop(f *file) {
 	}
 }
 
-// dropLast is the one place where a block dies.
+// dropLast takes the last block from a file for good. It dies, unless a snapshot has it.
 func (t *Tree) dropLast(f *file) {
-	t.setLast(f, FileBlock{Block: f.last.Block, Offset: f.last.Offset, State: edit.BlockGone})
+	if f.last.unfinished() {
+		t.remove(writingTable, keyOf(f.last.ID))
+	}
+	if f.last.Length > 0 && t.v.snapshots > 0 && t.seen(f.id).hasBlock(f.last.ID) {
+		t.holdBlock(f)
+	} else {
+		t.bury(f.change(f.last))
+	}
 	t.pop(f)
+}
+
+// bury is the one place where a block dies.
+func (t *Tree) bury(b edit.BlockChange) {
+	b.State, b.Pipeline = edit.BlockGone, nil
+	t.changes = append(t.changes, b)
 }

@@ -60,7 +60,7 @@ func (t *Tree) SetTimes(c *Caller, path string, modified, accessed int64) (*edit
 
 // AccessTimeDue reports whether a read at the given time should be recorded with Touch.
 func (v *View) AccessTimeDue(file *Status, now int64) bool {
-	return v.accessTimeDue(file.Accessed, now)
+	return file.Snapshot == 0 && v.accessTimeDue(file.Accessed, now)
 }
 
 func (v *View) accessTimeDue(accessed, now int64) bool {
@@ -71,7 +71,7 @@ func (v *View) accessTimeDue(accessed, now int64) bool {
 // Touch records a read. It gives no edit if the file is gone, or was read lately.
 func (t *Tree) Touch(c *Caller, path string) *edit.Edit {
 	p, f, err := t.v.existingFile(c, path, toRead, 0)
-	if err != nil || !t.v.accessTimeDue(f.accessed, c.Time) {
+	if err != nil || p.view.at != 0 || !t.v.accessTimeDue(f.accessed, c.Time) {
 		return nil
 	}
 	return c.edit(f.id, p.path, &edit.SetTimes{Modified: -1, Accessed: c.Time})

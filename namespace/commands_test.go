@@ -1,11 +1,13 @@
 package namespace_test
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/tuskfs/tuskfs/namespace"
 	"github.com/tuskfs/tuskfs/namespace/edit"
@@ -67,7 +69,10 @@ func (w *world) decide(command, path string, args []string) (*edit.Edit, error) 
 	case "rename":
 		return t.Rename(c, namespace.RenameRequest{From: path, To: args[0], Overwrite: has("overwrite"), ToTrash: has("trash"), Cleared: w.cleared})
 	case "reclaim":
-		return t.Reclaim(c, c.Time-number(path)), nil
+		return t.Reclaim(c, namespace.Retention{
+			Window: time.Duration(number(path)) * time.Millisecond, Grace: time.Duration(number(args[1])) * time.Millisecond,
+			Cap: namespace.Held{Inodes: cmp.Or(number(args[0]), 1000), Space: 1000},
+		}), nil
 	case "concat":
 		return t.Concat(c, path, strings.Fields(strings.Join(args, " ")))
 	case "chmod":
@@ -93,6 +98,22 @@ func (w *world) decide(command, path string, args []string) (*edit.Edit, error) 
 		return t.SetXAttr(c, path, parseXAttr(args[0], args[1]), !has("replace"), !has("create"))
 	case "rmxattr":
 		return t.RemoveXAttr(c, path, parseXAttr(args[0], ""))
+	case "allow", "disallow":
+		return t.AllowSnapshot(c, path, command == "allow")
+	case "snap":
+		return t.CreateSnapshot(c, path, args[0])
+	case "mvsnap":
+		return t.RenameSnapshot(c, path, args[0], args[1])
+	case "rmsnap":
+		return t.DeleteSnapshot(c, path, args[0])
+	case "undelete":
+		found, err := t.View().FindDeleted(c, path, uint64(number(args[1])))
+		if err != nil {
+			return nil, err
+		}
+		return t.Undelete(c, found, args[0])
+	case "purge":
+		return t.Purge(c, path, slices.Collect(must(t.View().Deleted(c, path, 0))))
 	case "floors":
 		return t.RaiseFloors(c, edit.FirstBlockID+edit.BlockID(number(path)), edit.Stamp(number(args[0]))), nil
 	}
@@ -168,7 +189,7 @@ func (w *world) read(command, path string, args []string) (string, error) {
 	case "blocks":
 		var s namespace.Status
 		s, err = view.File(c, path)
-		for b := range view.Blocks(s.ID, number(args[0])) {
+		for b := range view.Of(&s).Blocks(s.ID, number(args[0])) {
 			add("%d_%d@%d+%d%s", b.ID-edit.FirstBlockID, b.Stamp, b.Offset, b.Length, blockStates[b.State])
 		}
 	case "du":
@@ -200,6 +221,26 @@ func (w *world) read(command, path string, args []string) (string, error) {
 		var policy namespace.Policy
 		policy, err = view.StoragePolicy(c, path)
 		add("%s", policy.Name)
+	case "diff":
+		var lines []namespace.Difference
+		lines, err = view.Diff(c, path, strings.Trim(args[0], "."), strings.Trim(args[1], "."))
+		for _, line := range lines {
+			add("%s:%s", line.Change, strings.TrimSuffix(line.Path+">"+line.To, ">"))
+		}
+	case "snapshots":
+		var all []namespace.Snapshot
+		all, err = view.Snapshots(c, path)
+		for _, s := range all {
+			add("%s#%d", s.Name, s.Number)
+		}
+	case "snapshottables":
+		for _, s := range view.Snapshottables(c) {
+			add("%s:%d", s.Path, s.Snapshots)
+		}
+	case "deleted":
+		for d := range must(view.Deleted(c, path, 0)) {
+			add("%s@%d:%s:%d:%d", d.Path, d.Txid, d.User, d.Size.Inodes, d.Size.Space)
+		}
 	case "leases":
 		for f := range view.OpenFiles(0) {
 			add("%s:%s", f.Path, f.Holder)

@@ -58,6 +58,8 @@ func (v *View) concatSource(c *Caller, path string, target *file, targetPath str
 	case err != nil:
 	case f.parent != target.parent:
 		err = refuse(InvalidArgument, path, "Source file %s is not in the same directory with the target %s", path, targetPath)
+	case v.seen(f.id).exists():
+		err = refuse(SnapshotRefused, path, "Concat: the source file %s is in snapshot", path)
 	case f.id == target.id:
 		err = refuse(InvalidArgument, path, "concat: the src file %s is the same with the target file %s", path, targetPath)
 	case f.isOpen || f.blocks == 0:
@@ -73,8 +75,8 @@ func (t *Tree) applyConcat(f *file, op *edit.Concat) error {
 	sources := make([]file, len(op.Sources))
 	for i, name := range op.Sources {
 		n, ok := t.v.child(f.parent, name)
-		if !ok || n.isFolder || n.isOpen || n.id == f.id {
-			return errors.New("a source is not another closed file")
+		if !ok || n.isFolder || n.isOpen || n.id == f.id || t.v.seen(n.id).exists() {
+			return errors.New("a source is not another closed file, or is in a snapshot")
 		}
 		sources[i] = n.file()
 	}

@@ -73,7 +73,7 @@ func (t *Tree) Create(c *Caller, r CreateRequest) (*edit.Edit, error) {
 	if err := v.require(c, above, edit.Write); err != nil {
 		return nil, err
 	}
-	op := &edit.Create{Replication: uint16(r.Replication), BlockSize: r.BlockSize, Policy: policy, Lease: r.Lease}
+	op := &edit.Create{Replication: uint16(r.Replication), BlockSize: r.BlockSize, Policy: policy, Lease: r.Lease, Overwrite: r.Overwrite}
 	switch {
 	case p.found():
 		op.Replaces, err = p.deepest().id, v.checkOverwrite(c, &p, &r)
@@ -146,7 +146,7 @@ func (v *View) checkNewEntries(p *place, grows bool) error {
 	}
 	start := len(p.path) - len(p.missing)
 	for name := range strings.SplitSeq(p.missing, "/") {
-		if name == ".snapshot" {
+		if name == snapshotFolder {
 			return refuse(InvalidArgument, p.path, `".snapshot" is a reserved name.`)
 		}
 		if limit := v.options.MaxComponentLength; exceeds(len(name), limit) {

@@ -26,6 +26,8 @@ const (
 	Recovering                         // RecoveryInProgressException
 	LeaseLost                          // LeaseExpiredException
 	Unsupported                        // UnsupportedOperationException
+	SnapshotRefused                    // SnapshotException
+	SnapshotReadOnly                   // SnapshotAccessControlException
 )
 
 var kindNames = [...]string{
@@ -35,7 +37,7 @@ var kindNames = [...]string{
 	NameQuotaExceeded: "name quota exceeded", SpaceQuotaExceeded: "space quota exceeded",
 	TypeQuotaExceeded: "storage type quota exceeded", NameTooLong: "name too long", FolderFull: "folder is full",
 	AlreadyOpen: "already open for writing", Recovering: "recovery in progress", LeaseLost: "lease lost",
-	Unsupported: "unsupported",
+	Unsupported: "unsupported", SnapshotRefused: "snapshot refused", SnapshotReadOnly: "read-only snapshot",
 }
 
 func (k Kind) Error() string { return kindNames[k] }

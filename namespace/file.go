@@ -12,11 +12,17 @@ import (
 type FileBlock struct {
 	edit.Block
 	Offset   int64
+	Tail     int64 // Bytes that the replicas hold past Length, since a truncate that spared them for a snapshot.
 	State    edit.BlockState
 	Pipeline []edit.NodeID // While it is written or recovered.
 }
 
 func (b *FileBlock) end() int64 { return b.Offset + b.Length }
+
+// stored is the block as its replicas have it.
+func (b *FileBlock) stored() edit.Block {
+	return edit.Block{ID: b.ID, Stamp: b.Stamp, Length: b.Length + b.Tail}
+}
 
 func (b *FileBlock) unfinished() bool {
 	return b.State == edit.BlockWriting || b.State == edit.BlockRecovering
@@ -43,7 +49,8 @@ func (n *inode) file() file {
 	shift := r.Uint()
 	f.blockSize = int64(r.Uint() << shift)
 	if f.blocks = int(r.Uint()); f.blocks > 0 {
-		f.last = FileBlock{Block: readBlock(&r), Offset: int64(r.Uint()), State: edit.BlockFinished}
+		f.last = readBlock(&r)
+		f.last.Offset = int64(r.Uint())
 	}
 	if f.isOpen {
 		f.lease = edit.Lease{Holder: r.Text(), Machine: r.Text()}
@@ -63,7 +70,7 @@ func (f *file) appendTo(w packed.Writer) packed.Writer {
 	shift := uint64(bits.TrailingZeros64(uint64(f.blockSize)))
 	w = f.appendHead(w).Uint(uint64(f.replication)).Uint(shift).Uint(uint64(f.blockSize) >> shift).Uint(uint64(f.blocks))
 	if f.blocks > 0 {
-		w = appendBlock(w, f.last.Block).Uint(uint64(f.last.Offset))
+		w = appendBlock(w, &f.last).Uint(uint64(f.last.Offset))
 	}
 	if f.isOpen {
 		w = w.Text(f.lease.Holder).Text(f.lease.Machine).
@@ -75,16 +82,25 @@ func (f *file) appendTo(w packed.Writer) packed.Writer {
 	return w
 }
 
-func appendBlock(w packed.Writer, b edit.Block) packed.Writer {
-	return w.Uint(uint64(b.ID - edit.FirstBlockID)).Uint(uint64(b.Stamp)).Uint(uint64(b.Length))
+func appendBlock(w packed.Writer, b *FileBlock) packed.Writer {
+	w = w.Uint(uint64(b.ID - edit.FirstBlockID)).Uint(uint64(b.Stamp)).Uint(uint64(b.Length)<<1 | bit(b.Tail > 0, 1))
+	if b.Tail > 0 {
+		w = w.Uint(uint64(b.Tail))
+	}
+	return w
 }
 
-func readBlock(r *packed.Reader) edit.Block {
-	return edit.Block{ID: edit.BlockID(r.Uint()) + edit.FirstBlockID, Stamp: edit.Stamp(r.Uint()), Length: int64(r.Uint())}
+func readBlock(r *packed.Reader) FileBlock {
+	b := FileBlock{Block: edit.Block{ID: edit.BlockID(r.Uint()) + edit.FirstBlockID, Stamp: edit.Stamp(r.Uint())}, State: edit.BlockFinished}
+	length := r.Uint()
+	if b.Length = int64(length >> 1); length&1 != 0 {
+		b.Tail = int64(r.Uint())
+	}
+	return b
 }
 
 func (t *Tree) putFile(f *file) {
-	t.v.inodes.Set(t.owner, uint64(f.id), f.appendTo(make(packed.Writer, 0, usualRecord)))
+	t.store(f.id, f.appendTo(make(packed.Writer, 0, usualRecord)))
 }
 
 func (v *View) file(id edit.InodeID) (file, bool) {
@@ -108,7 +124,7 @@ func (f *file) usage() usage {
 }
 
 func (f *file) change(b FileBlock) edit.BlockChange {
-	return edit.BlockChange{Block: b.Block, State: b.State, Replication: f.replication, File: f.id, Pipeline: b.Pipeline}
+	return edit.BlockChange{Block: b.stored(), State: b.State, Replication: f.replication, File: f.id, Pipeline: b.Pipeline}
 }
 
 func blockKey(id edit.InodeID, end int64, index int) key {
@@ -118,7 +134,8 @@ func blockKey(id edit.InodeID, end int64, index int) key {
 func finishedBlock(value string, end int64) FileBlock {
 	r := packed.Read(value)
 	b := readBlock(&r)
-	return FileBlock{Block: b, Offset: end - b.Length, State: edit.BlockFinished}
+	b.Offset = end - b.Length
+	return b
 }
 
 // penultimate returns the block before the last, or zero.
@@ -126,7 +143,7 @@ func (v *View) penultimate(f *file) FileBlock {
 	if f.blocks < 2 {
 		return FileBlock{}
 	}
-	value, _ := v.tables[blockTable].Get(blockKey(f.id, f.last.Offset, f.blocks-2))
+	value, _ := v.row(blockTable, blockKey(f.id, f.last.Offset, f.blocks-2))
 	return finishedBlock(value, f.last.Offset)
 }
 
@@ -135,6 +152,9 @@ func (v *View) blocks(f *file, offset int64) iter.Seq[FileBlock] {
 	return func(yield func(FileBlock) bool) {
 		if f.blocks > 1 && offset < f.last.Offset {
 			for k, value := range v.rows(blockTable, blockKey(f.id, offset+1, 0)) {
+				if k.numberAt(2) >= uint64(f.blocks-1) {
+					break // A snapshot shows this one as the last, in place of one with no bytes yet.
+				}
 				if !yield(finishedBlock(value, int64(k.numberAt(1)))) {
 					return
 				}
@@ -161,9 +181,14 @@ func (v *View) LastBlock(id edit.InodeID) (FileBlock, bool) {
 	return f.last, f.blocks > 0
 }
 
-// AllBlocks yields every block, those of deleted files that are not yet reclaimed too.
+// AllBlocks yields every block, those of deleted files that are not yet reclaimed and those of snapshots too.
 func (v *View) AllBlocks() iter.Seq[edit.BlockChange] {
 	return func(yield func(edit.BlockChange) bool) {
+		for k, value := range v.tables[heldBlockTable].From(nil) {
+			if !yield(readHeldBlock(k, value)) {
+				return
+			}
+		}
 		for id, record := range v.inodes.All() {
 			n := readInode(edit.InodeID(id), record)
 			if n.isFolder {

@@ -7,34 +7,45 @@ import (
 
 // A folder's body is:
 //
-//	children | touched | moved | quota | the usage below it
+//	children | touched | snapshots | quota | the usage below it
 type folder struct {
 	inode
-	children int
-	touched  uint64 // The last txid that may have changed who can delete it or anything below.
-	moved    uint64 // The last txid that renamed it.
-	quota    string // Packed. Empty if it has none.
-	below    usage
+	children  int
+	touched   uint64 // The last txid that changed more than a time of it, or of anything below.
+	snapshots int
+	quota     string // Packed. Empty if it has none.
+	below     usage
 }
 
 func (n *inode) folder() folder {
 	r := packed.Read(n.body)
-	f := folder{inode: *n, children: int(r.Uint()), touched: r.Uint(), moved: r.Uint(), quota: r.Text()}
+	f := folder{inode: *n, children: int(r.Uint()), touched: r.Uint(), snapshots: int(r.Uint()), quota: r.Text()}
 	f.below.read(&r)
 	return f
 }
 
+func (f *folder) appendTo(w packed.Writer) packed.Writer {
+	return f.below.appendTo(f.appendHead(w).Uint(uint64(f.children)).Uint(f.touched).Uint(uint64(f.snapshots)).Text(f.quota))
+}
+
 func (t *Tree) putFolder(f *folder) {
 	f.isFolder = true
-	w := f.appendHead(make(packed.Writer, 0, usualRecord))
-	w = w.Uint(uint64(f.children)).Uint(f.touched).Uint(f.moved).Text(f.quota)
-	t.v.inodes.Set(t.owner, uint64(f.id), f.below.appendTo(w))
+	t.store(f.id, f.appendTo(make(packed.Writer, 0, usualRecord)))
+}
+
+// updateFolder stores a change to what a folder itself counts for.
+func (t *Tree) updateFolder(f *folder) {
+	old, _ := t.v.inode(f.id)
+	t.putFolder(f)
+	t.propagate(f.parent, f.usage().minus(old.usage()), 0)
 }
 
 // usage is what the folder counts for in its parent.
 func (f *folder) usage() usage {
 	u := f.below
 	u.folders++
+	u.snapshottable += int64(bit(f.snapshottable, 1))
+	u.snapshots += int64(f.snapshots)
 	return u.under(f.policy)
 }
 
@@ -63,6 +74,15 @@ func (t *Tree) propagate(id edit.InodeID, delta usage, children int) {
 		f.touched = t.txid
 		t.putFolder(&f)
 		id, delta, children = f.parent, delta.under(f.policy), 0
+	}
+}
+
+// touch marks a stored inode as changed, for the walks that skip what has not.
+func (t *Tree) touch(n *inode) {
+	if n.isFolder {
+		t.propagate(n.id, usage{}, 0)
+	} else {
+		t.propagate(n.parent, usage{}, 0)
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -245,7 +244,7 @@ func count(sum namespace.Summary, view *namespace.View, s *namespace.Status) nam
 
 // reclaimAll returns how many edits it took.
 func (w *world) reclaimAll() (edits int) {
-	for ; must(w.commit(w.tree.Reclaim(&w.caller, math.MaxInt64), nil)) == "ok"; edits++ {
+	for ; must(w.commit(w.tree.Reclaim(&w.caller, namespace.Retention{}), nil)) == "ok"; edits++ {
 	}
 	return edits
 }

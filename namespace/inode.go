@@ -7,24 +7,26 @@ import (
 
 // An inode is the decoded start of a record, which is all that resolving a path needs:
 //
-//	flags | parent | owner | group | mode | modified | accessed | [policy] | [ACL] | [name] | a file's or folder's body
+//	flags | parent | owner | group | mode | modified | accessed | [moved] | [policy] | [ACL] | [name] | body
 //
 // Only folders and open files store their name, as their paths are needed all the time. A closed file's name is in
 // its folder's entries alone, where it is coded against its neighbours.
 type inode struct {
-	id           edit.InodeID
-	parent       edit.InodeID // Zero for the root, and for the top of a deleted tree.
-	owner, group nameID
-	mode         edit.Mode
-	policy       edit.PolicyID
-	isFolder     bool
-	isOpen       bool
-	hasXAttrs    bool // It has, or once had, extended attributes.
-	modified     int64
-	accessed     int64
-	acl          string // For each entry, its flags and its name.
-	name         string
-	body         string
+	id            edit.InodeID
+	parent        edit.InodeID // Zero for the root, and for the top of a deleted tree.
+	owner, group  nameID
+	mode          edit.Mode
+	policy        edit.PolicyID
+	isFolder      bool
+	isOpen        bool
+	hasXAttrs     bool // It has, or once had, extended attributes.
+	snapshottable bool
+	moved         uint64 // The txid that gave it its parent. A file has it only if there were snapshots then.
+	modified      int64
+	accessed      int64
+	acl           string // For each entry, its flags and its name.
+	name          string
+	body          string
 }
 
 const (
@@ -33,12 +35,17 @@ const (
 	flagPolicy
 	flagACL
 	flagXAttrs
+	flagMoved
+	flagSnapshottable
 )
 
 // usualRecord is the size up to which records are built on the stack.
 const usualRecord = 256
 
 func (v *View) inode(id edit.InodeID) (inode, bool) {
+	if v.at != 0 {
+		return v.pastInode(id)
+	}
 	record := v.inodes.Get(uint64(id))
 	return readInode(id, record), record != ""
 }
@@ -49,10 +56,13 @@ func readInode(id edit.InodeID, record string) inode {
 	n := inode{
 		id: id, isFolder: flags&flagFolder != 0, isOpen: flags&flagOpen != 0, hasXAttrs: flags&flagXAttrs != 0,
 		parent: edit.InodeID(r.Uint()), owner: nameID(r.Uint()), group: nameID(r.Uint()), mode: edit.Mode(r.Uint()),
-		modified: int64(r.Uint()),
+		modified: int64(r.Uint()), snapshottable: flags&flagSnapshottable != 0,
 	}
 	if n.accessed = r.Int(); !n.isFolder {
 		n.accessed += n.modified
+	}
+	if flags&flagMoved != 0 {
+		n.moved = r.Uint()
 	}
 	if flags&flagPolicy != 0 {
 		n.policy = edit.PolicyID(r.Uint())
@@ -72,13 +82,16 @@ func (n *inode) storesName() bool { return n.isFolder || n.isOpen }
 // appendHead appends all but the body.
 func (n *inode) appendHead(w packed.Writer) packed.Writer {
 	flags := bit(n.isFolder, flagFolder) | bit(n.isOpen, flagOpen) | bit(n.policy != 0, flagPolicy) |
-		bit(n.acl != "", flagACL) | bit(n.hasXAttrs, flagXAttrs)
+		bit(n.acl != "", flagACL) | bit(n.hasXAttrs, flagXAttrs) | bit(n.moved != 0, flagMoved) | bit(n.snapshottable, flagSnapshottable)
 	accessed := n.accessed
 	if !n.isFolder {
 		accessed -= n.modified // A file's two times lie close together. A folder's access time is mostly zero.
 	}
 	w = w.Uint(flags).Uint(uint64(n.parent)).Uint(uint64(n.owner)).Uint(uint64(n.group)).Uint(uint64(n.mode)).
 		Uint(uint64(n.modified)).Int(accessed)
+	if n.moved != 0 {
+		w = w.Uint(n.moved)
+	}
 	if n.policy != 0 {
 		w = w.Uint(uint64(n.policy))
 	}
@@ -91,9 +104,26 @@ func (n *inode) appendHead(w packed.Writer) packed.Writer {
 	return w
 }
 
+// store replaces an inode's record. An empty one erases it.
+func (t *Tree) store(id edit.InodeID, record []byte) {
+	if t.v.snapshots > 0 {
+		t.preserveInode(id)
+	}
+	t.v.inodes.Set(t.owner, uint64(id), record)
+}
+
+// reparent stores an inode under another parent, or under none.
+func (t *Tree) reparent(n *inode, parent edit.InodeID, name string) {
+	n.parent, n.name = parent, name
+	if n.isFolder || t.v.snapshots > 0 {
+		n.moved = t.txid
+	}
+	t.putInode(n)
+}
+
 // putInode stores an inode whose body has not changed.
 func (t *Tree) putInode(n *inode) {
-	t.v.inodes.Set(t.owner, uint64(n.id), append(n.appendHead(make(packed.Writer, 0, usualRecord)), n.body...))
+	t.store(n.id, append(n.appendHead(make(packed.Writer, 0, usualRecord)), n.body...))
 }
 
 func (t *Tree) newInode(id, parent edit.InodeID, name string, access edit.Access) inode {

@@ -9,6 +9,8 @@ const (
 	MaxNameLength  = 1024     // Bytes in the name of a user, a group or a lease holder.
 	MaxACLEntries  = 32       // Entries in an access ACL, and again in a default ACL.
 	MaxXAttrSize   = 32 << 10 // The most that Options.MaxXAttrSize may be, as in Apache HDFS.
+	MaxSnapshots   = 1 << 16  // Snapshots of one folder.
+	MaxDifferences = 1 << 20  // Lines in a comparison of snapshots.
 	MaxBlockLength = 1 << 40  // Bytes in a block. A writer may go past its block size, as HBase does.
 )
 

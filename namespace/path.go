@@ -10,13 +10,15 @@ import (
 )
 
 const (
-	reservedPath = "/.reserved"
-	rawPath      = reservedPath + "/raw"
-	inodesPath   = reservedPath + "/.inodes"
+	reservedPath   = "/.reserved"
+	snapshotFolder = ".snapshot"
+	rawPath        = reservedPath + "/raw"
+	inodesPath     = reservedPath + "/.inodes"
 )
 
 // A place is a path, resolved as far as it exists.
 type place struct {
+	view    *View   // What the chain's end was read from: a snapshot, if the path leads into one.
 	path    string  // Canonical.
 	chain   []inode // From the root down, each with its name.
 	missing string  // The components below the chain, if any.
@@ -99,7 +101,17 @@ func (v *View) resolve(c *Caller, given string, purpose intent) (place, error) {
 			}
 		}
 	}
+	if purpose != toRead && strings.Contains(path, "/"+snapshotFolder+"/") {
+		return place{}, refuse(SnapshotReadOnly, path, "Modification on a read-only snapshot is disallowed")
+	}
 	p := v.follow(path)
+	if purpose == toRead && p.deepest().snapshottable {
+		v.followSnapshot(&p)
+	}
+	return p, v.requirePassage(c, &p, purpose)
+}
+
+func (v *View) requirePassage(c *Caller, p *place, purpose intent) error {
 	above, exempt := p.ancestors(), v.exempt(c)
 	for i := range above {
 		if !above[i].isFolder {
@@ -107,13 +119,13 @@ func (v *View) resolve(c *Caller, given string, purpose intent) (place, error) {
 			if purpose == toCreate {
 				kind = ParentNotFolder
 			}
-			return p, refuse(kind, path, "%s (is not a directory)", pathOf(above[:i+1]))
+			return refuse(kind, p.path, "%s (is not a directory)", pathOf(above[:i+1]))
 		}
 		if !exempt && !v.allows(c, &above[i], edit.Execute) {
-			return p, v.denied(c, above[:i+1], edit.Execute)
+			return v.denied(c, above[:i+1], edit.Execute)
 		}
 	}
-	return p, nil
+	return nil
 }
 
 // existing is resolve for a path that must exist, and on which the caller needs the given rights.
@@ -140,21 +152,37 @@ func (v *View) existingFile(c *Caller, path string, purpose intent, want edit.Ac
 	return p, p.deepest().file(), nil
 }
 
+// existingFolder is existing for a path that must be a folder.
+func (v *View) existingFolder(c *Caller, path string, purpose intent) (place, error) {
+	p, err := v.resolve(c, path, purpose)
+	switch {
+	case err != nil:
+	case !p.found():
+		err = refuse(NotFound, p.path, "Directory does not exist: %s", p.path)
+	case !p.deepest().isFolder:
+		err = refuse(NotFolder, p.path, "`%s': Is not a directory", p.path)
+	}
+	return p, err
+}
+
 // follow looks up a canonical path.
 func (v *View) follow(path string) place {
 	root, _ := v.inode(RootID)
 	const usualDepth = 16
-	chain := append(make([]inode, 0, 1+min(strings.Count(path, "/"), usualDepth)), root)
-	rest := path[1:]
-	for rest != "" {
-		name, below, _ := strings.Cut(rest, "/")
-		n, ok := v.child(chain[len(chain)-1].id, name)
+	p := place{view: v, path: path, chain: append(make([]inode, 0, 1+min(strings.Count(path, "/"), usualDepth)), root), missing: path[1:]}
+	p.descend()
+	return p
+}
+
+func (p *place) descend() {
+	for p.missing != "" {
+		name, below, _ := strings.Cut(p.missing, "/")
+		n, ok := p.view.child(p.deepest().id, name)
 		if !ok {
-			break
+			return
 		}
-		chain, rest = append(chain, n), below
+		p.chain, p.missing = append(p.chain, n), below
 	}
-	return place{path: path, chain: chain, missing: rest}
 }
 
 // canonical drops needless slashes, and replaces a reserved prefix by what it stands for.
@@ -193,7 +221,7 @@ func checkNewPath(path string) error {
 	if len(path) > MaxPathLength || strings.Count(path, "/") > MaxPathDepth {
 		return refuse(Refused, path, "Pathname too long. Limit %d characters, %d levels.", MaxPathLength, MaxPathDepth)
 	}
-	valid := utf8.ValidString(path) && !strings.Contains(path, ":") && !strings.Contains(path, "//")
+	valid := utf8.ValidString(path) && !strings.ContainsAny(path, ":\x00") && !strings.Contains(path, "//")
 	for name := range strings.SplitSeq(path, "/") {
 		valid = valid && name != "." && name != ".."
 	}

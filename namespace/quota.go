@@ -76,16 +76,12 @@ func (v *View) changeQuota(c *Caller, path string, lowest int64, change func(quo
 	if err := v.CheckSuperuser(c); err != nil {
 		return nil, err
 	}
-	p, err := v.resolve(c, path, toChange)
-	switch {
-	case err != nil:
+	if lowest < edit.NoLimit {
+		return nil, refuse(InvalidArgument, path, "Illegal value for a quota: %d", lowest)
+	}
+	p, err := v.existingFolder(c, path, toChange)
+	if err != nil {
 		return nil, err
-	case lowest < edit.NoLimit:
-		return nil, refuse(InvalidArgument, p.path, "Illegal value for a quota: %d", lowest)
-	case !p.found():
-		return nil, refuse(NotFound, p.path, "Directory does not exist: %s", p.path)
-	case !p.deepest().isFolder:
-		return nil, refuse(NotFolder, p.path, "`%s': Is not a directory", p.path)
 	}
 	f := p.deepest().folder()
 	quota := f.limits()

@@ -11,13 +11,15 @@ import (
 	"github.com/tuskfs/tuskfs/namespace/edit"
 )
 
-// In these, P is any path, F is one that exists, O is an open file, S is a sibling of the last path, and N a number.
+// In these, P is any path, F is one that exists, O is an open file, S is a sibling of the last path,
+// R is snapshottable, D is deleted, and N is a number.
 var randomCommands = strings.Split("mkdir P|mkdir P|put P N|put P N|put S N|create P|create F overwrite|rm F|rm F -r|mv F P|mv F F|"+
 	"rename F P|rename F F overwrite|rename F P trash|reclaim|concat F S|concat F S|chmod F 777|chmod F 1777|chmod F 750|"+
 	"chown F ann|chown F :dev|settimes F N N|touch F|setrep F 2|quota F N 5000|ssdquota F N|policy F ONE_SSD|"+
 	"policy F WARM|policy F|acl F modify user:bob:rwx|acl F modify default:group:dev:rwx|acl F none|setxattr F user.a N|"+
 	"rmxattr F user.a|addblock O N|addblock O N|abandon O|sync O N|close O N|newstamp O|pipeline O 250 L|append F|appendblock F|"+
-	"truncate F N|recover O|recovered O N|as root|as root|as root|as ann dev|as bob|wait 4m|clear F|floors N N", "|")
+	"truncate F N|recover O|recovered O N|as root|as root|as root|as ann dev|as bob|wait 4m|clear F|floors N N|"+
+	"allow F|allow F|disallow R|snap R N|snap R N|mvsnap R N N|rmsnap R N|undelete D|undelete D P|purge D", "|")
 
 func (w *world) randomCommand(r *rand.Rand) string {
 	view := w.tree.View()
@@ -44,6 +46,16 @@ func (w *world) randomCommand(r *rand.Rand) string {
 			words[i] = child(parentOf(last))
 		case "O":
 			words[i] = pick(open)
+		case "R":
+			words[i] = "/"
+			if roots := view.Snapshottables(&namespace.Caller{User: "root"}); len(roots) > 0 {
+				words[i] = roots[r.IntN(len(roots))].Path
+			}
+		case "D":
+			words[i] = "/"
+			for d := range must(view.Deleted(&w.caller, "/", 0)) {
+				words[i] = pick([]string{words[i], d.Path})
+			}
 		case "N":
 			words[i] = fmt.Sprint(r.IntN(6) * 50)
 		case "L":
@@ -99,6 +111,12 @@ func TestRandomWorkloads(t *testing.T) {
 func (w *world) requireNoLeftovers() {
 	w.do("as root")
 	w.run("rmxattr / user.a")
+	for _, root := range w.tree.View().Snapshottables(&w.caller) {
+		for _, s := range must(w.tree.View().Snapshots(&w.caller, root.Path)) {
+			w.do("rmsnap " + root.Path + " " + s.Name)
+		}
+		w.do("disallow " + root.Path)
+	}
 	for _, name := range []string{"a", "b", "c"} {
 		w.run("rm /" + name + " -r")
 	}

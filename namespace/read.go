@@ -2,6 +2,7 @@ package namespace
 
 import (
 	"errors"
+	"iter"
 	"slices"
 
 	"github.com/tuskfs/tuskfs/namespace/edit"
@@ -9,27 +10,30 @@ import (
 
 // Status describes a file or folder.
 type Status struct {
-	ID           edit.InodeID
-	Name         string // Set in listings of a folder and in walks.
-	Folder       bool
-	Owner, Group string
-	Mode         edit.Mode
-	HasACL       bool
-	Modified     int64
-	Accessed     int64
-	Policy       edit.PolicyID // Its own, or else the nearest ancestor's.
-	Children     int
-	Length       int64
-	Replication  uint16
-	BlockSize    int64
-	Blocks       int
-	Open         bool
+	ID            edit.InodeID
+	Name          string // Set in listings of a folder and in walks.
+	Folder        bool
+	Owner, Group  string
+	Mode          edit.Mode
+	HasACL        bool
+	Modified      int64
+	Accessed      int64
+	Policy        edit.PolicyID // Its own, or else the nearest ancestor's.
+	Children      int
+	Length        int64
+	Replication   uint16
+	BlockSize     int64
+	Blocks        int
+	Open          bool
+	Snapshottable bool
+	Snapshot      uint64 // The txid of the snapshot that it was found in, if any. See View.Of.
 }
 
 func (v *View) status(n *inode, inherited edit.PolicyID) Status {
 	s := Status{
 		ID: n.id, Folder: n.isFolder, Owner: v.name(n.owner), Group: v.name(n.group), Mode: n.mode, HasACL: n.acl != "",
 		Modified: n.modified, Accessed: n.accessed, Policy: n.policy, Open: n.isOpen,
+		Snapshottable: n.snapshottable && v.at == 0, Snapshot: v.at,
 	}
 	if s.Policy == 0 {
 		s.Policy = inherited
@@ -43,7 +47,7 @@ func (v *View) status(n *inode, inherited edit.PolicyID) Status {
 	return s
 }
 
-func (v *View) statusAt(p *place) Status { return v.status(p.deepest(), policyAt(p.chain)) }
+func (p *place) status() Status { return p.view.status(p.deepest(), policyAt(p.chain)) }
 
 // Stat gives a NotFound error for a missing path.
 func (v *View) Stat(c *Caller, path string) (Status, error) { return v.stat(c, path, false) }
@@ -65,7 +69,7 @@ func (v *View) stat(c *Caller, path string, reading bool) (Status, error) {
 	if err != nil {
 		return Status{}, err
 	}
-	return v.statusAt(&p), nil
+	return p.status(), nil
 }
 
 // File is StatReadable for a path that must be a file.
@@ -77,12 +81,12 @@ func (v *View) File(c *Caller, path string) (Status, error) {
 	if err != nil {
 		return Status{}, err
 	}
-	return v.statusAt(&p), nil
+	return p.status(), nil
 }
 
 func (v *View) requireReading(c *Caller, p *place) error {
 	if n := p.deepest(); n.hasXAttrs && !v.options.NoPermissions && v.isSuperuser(c) {
-		if _, set := v.xattr(n, unreadableBySuperuser); set {
+		if _, set := p.view.xattr(n, unreadableBySuperuser); set {
 			return refuse(Denied, p.path,
 				"Access is denied for %s since the superuser is not allowed to perform this operation.", c.User)
 		}
@@ -105,7 +109,7 @@ func (v *View) List(c *Caller, path, after string, visit func(*Status) bool) (re
 	if err != nil {
 		return 0, err
 	}
-	top := v.statusAt(&p)
+	top := p.status()
 	if !top.Folder {
 		visit(&top)
 		return 0, nil
@@ -115,26 +119,51 @@ func (v *View) List(c *Caller, path, after string, visit func(*Status) bool) (re
 	}
 	from := ""
 	if after != "" {
-		from = after + "\x00"
+		from = after + "\x01"
 	}
-	var s Status
 	visited, wanted := 0, true
-	for name, e := range v.entries(top.ID, from) {
+	for status := range p.children(from) {
 		if !wanted {
 			if remaining++; remaining == maxCountedAhead {
 				break
 			}
 			continue
 		}
-		n, _ := v.inode(e.id)
-		s = v.status(&n, top.Policy)
-		s.Name = string(name)
 		visited++
-		if wanted = visit(&s); !wanted && after == "" {
+		if wanted = visit(status()); !wanted && after == "" {
 			return top.Children - visited, nil
 		}
 	}
 	return remaining, nil
+}
+
+// children yields a folder's entries from a name on, each as a function that gives its status.
+func (p *place) children(from string) iter.Seq[func() *Status] {
+	return func(yield func(func() *Status) bool) {
+		v, parent, policy := p.view, p.deepest(), policyAt(p.chain)
+		var s Status
+		if parent.name == snapshotFolder {
+			for name, snap := range v.snapshotsOf(parent.id, from) {
+				if s = v.snapshotStatus(parent.id, name, snap); !yield(func() *Status { return &s }) {
+					return
+				}
+			}
+			return
+		}
+		var name []byte
+		var e entry
+		status := func() *Status {
+			n, _ := v.inode(e.id)
+			s = v.status(&n, policy)
+			s.Name = string(name)
+			return &s
+		}
+		for name, e = range v.entries(parent.id, from) {
+			if !yield(status) {
+				return
+			}
+		}
+	}
 }
 
 func (v *View) listReserved(after string, visit func(*Status) bool) {
@@ -158,7 +187,7 @@ type Summary struct {
 func (v *View) Summary(c *Caller, path string) (Summary, error) {
 	p, err := v.existing(c, path, toRead, 0)
 	if err == nil && !v.exempt(c) {
-		err = (&subtreeCheck{v: v, caller: c}).below(p.chain, 0)
+		err = (&subtreeCheck{v: p.view, caller: c}).below(p.chain, 0)
 	}
 	if err != nil {
 		return Summary{}, err
@@ -180,7 +209,10 @@ func (v *View) Walk(c *Caller, path string, visit func(path string, s *Status) e
 	if err != nil {
 		return err
 	}
-	return v.walk(c, p.chain, p.path, policyAt(p.chain), visit)
+	if p.deepest().name == snapshotFolder {
+		return refuse(InvalidArgument, p.path, "%s is a list of snapshots: name one of them", p.path)
+	}
+	return p.view.walk(c, p.chain, p.path, policyAt(p.chain), visit)
 }
 
 func (v *View) walk(c *Caller, chain []inode, path string, inherited edit.PolicyID, visit func(string, *Status) error) error {

@@ -104,6 +104,9 @@ func (v *View) rename(c *Caller, source, target *place) (*edit.Edit, error) {
 	moved, above := source.deepest(), target.ancestors()
 	op := &edit.Rename{To: target.path, Parent: above[len(above)-1].id}
 	delta := moved.usage()
+	if err := cmp.Or(v.checkNoSnapshots(source), v.checkNoSnapshots(target), checkNotNested(target, delta)); err != nil {
+		return nil, err
+	}
 	if target.found() {
 		op.Replaces = target.deepest().id
 		delta = delta.minus(target.deepest().usage())
@@ -128,7 +131,7 @@ func (t *Tree) applyRename(n *inode, op *edit.Rename) error {
 	}
 	if op.Replaces != 0 {
 		old, _ := t.v.inode(op.Replaces)
-		if old.id == n.id || old.hasChildren() {
+		if old.id == n.id || old.hasChildren() || old.usage().snapshots > 0 {
 			return errors.New("it would overwrite itself or a folder that is not empty")
 		}
 	}
@@ -136,14 +139,7 @@ func (t *Tree) applyRename(n *inode, op *edit.Rename) error {
 		return err
 	}
 	u := t.unlink(n)
-	n.parent, n.name = op.Parent, name
-	if n.isFolder {
-		f := n.folder()
-		f.moved = t.txid
-		t.putFolder(&f)
-	} else {
-		t.putInode(n)
-	}
+	t.reparent(n, op.Parent, name)
 	t.link(n, u)
 	return nil
 }

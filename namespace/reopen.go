@@ -29,7 +29,7 @@ func (t *Tree) Append(c *Caller, path string, lease edit.Lease, newBlock bool, l
 	if f.isOpen {
 		return nil, leaseConflict("APPEND_FILE", p.path, &f, lease)
 	}
-	op := &edit.Reopen{Lease: lease, NewBlock: newBlock, LastBlock: !newBlock && f.blocks > 0 && f.last.Length < f.blockSize}
+	op := &edit.Reopen{Lease: lease, NewBlock: newBlock, LastBlock: !newBlock && f.blocks > 0 && f.last.Length < f.blockSize && f.last.Tail == 0}
 	if op.LastBlock {
 		reopened := f
 		reopened.last.State = edit.BlockWriting
@@ -65,8 +65,8 @@ func (t *Tree) Truncate(c *Caller, path string, length int64, lease edit.Lease, 
 			f.length(), length)
 	}
 	op := &edit.Truncate{Length: length}
-	if cut := t.v.blockAt(&f, length); cut.Offset < length {
-		nodes, err := locate(cut.Block)
+	if cut := t.v.blockAt(&f, length); cut.Offset < length && !t.v.seen(f.id).hasBlock(cut.ID) {
+		nodes, err := locate(cut.stored())
 		if err != nil {
 			return nil, false, err
 		}

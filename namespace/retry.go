@@ -68,6 +68,9 @@ func (t *Tree) remember(call edit.CallID, outcome string) {
 // outcome packs what a reply needs: the file as the edit left it, less what no reply shows. The first answer and a
 // retry's are both read from it, so they cannot differ.
 func (v *View) outcome(op edit.Op, f *file) string {
+	if created, ok := op.(*edit.CreateSnapshot); ok {
+		return string(packed.Writer(nil).Uint(0)) + created.Name // Zero in place of an inode.
+	}
 	if !f.isOpen {
 		return ""
 	}
@@ -92,7 +95,11 @@ func (v *View) result(outcome string) Result {
 		return Result{}
 	}
 	r := packed.Read(outcome)
-	id, modified := edit.InodeID(r.Uint()), r.Int()
+	id := edit.InodeID(r.Uint())
+	if id == 0 {
+		return Result{Snapshot: r.Rest()}
+	}
+	modified := r.Int()
 	n := readInode(id, r.Rest())
 	n.modified, n.accessed = modified, n.accessed+modified
 	result := Result{Status: v.status(&n, 0), Open: true}

@@ -5,7 +5,6 @@ import (
 	"crypto/md5"
 	"flag"
 	"fmt"
-	"math"
 	"runtime"
 	"testing"
 
@@ -45,7 +44,9 @@ func newWarehouse() *warehouse {
 
 func (w *warehouse) apply(e *edit.Edit, err error) namespace.Result {
 	w.txid++
-	w.caller.Call.Number++
+	if w.caller.Call != (edit.CallID{}) {
+		w.caller.Call.Number++
+	}
 	w.caller.Time = startTime + int64(w.txid/10)
 	w.log(must(e, err))
 	result, _, err := w.tree.Apply(w.txid, e)
@@ -159,7 +160,7 @@ func BenchmarkWarehouse(b *testing.B) {
 			w.tree = view.Fork(namespace.DefaultOptions())
 			w.apply(w.tree.Delete(&w.caller, "/warehouse", true, view.ClearDelete(&w.caller, "/warehouse")))
 			for ; w.tree.View().Totals().Unreclaimed > 0; edits++ {
-				w.apply(w.tree.Reclaim(&w.caller, math.MaxInt64), nil)
+				w.apply(w.tree.Reclaim(&w.caller, namespace.Retention{}), nil)
 			}
 		}
 		b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(edits), "µs/slice")

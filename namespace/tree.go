@@ -41,14 +41,19 @@ func (c *Caller) editOnce(id edit.InodeID, path string, op edit.Op) *edit.Edit {
 // View is an immutable state of the namespace, for any number of goroutines.
 type View struct {
 	options *Options
+	at      uint64 // If not zero, inodes and their rows are read as the snapshot of this txid has them.
 
-	txid        uint64
-	lastInode   edit.InodeID
-	lastBlock   edit.BlockID
-	lastStamp   edit.Stamp
-	unreclaimed int64
-	names       []string // Users and groups, by nameID. It only grows, so views share it.
-	generations [retryGenerations]generation
+	txid         uint64
+	lastInode    edit.InodeID
+	lastBlock    edit.BlockID
+	lastStamp    edit.Stamp
+	unreclaimed  int64
+	held         Held
+	snapshots    int
+	nextSnapshot uint64
+	sweep        sweep
+	names        []string // Users and groups, by nameID. It only grows, so views share it.
+	generations  [retryGenerations]generation
 
 	inodes packed.Dense
 	tables [tableCount]packed.Sorted
@@ -63,7 +68,9 @@ type Tree struct {
 	// The edit being applied.
 	txid    uint64
 	now     int64
+	user    string
 	changes []edit.BlockChange
+	seenBy  map[edit.InodeID]snapshot
 }
 
 // Empty returns the namespace at txid 0: a root folder with the given owner and group.
@@ -80,7 +87,7 @@ func Empty(owner, group string) *View {
 
 // Fork returns a working tree that starts from the view. Its views read by the same options.
 func (v *View) Fork(options Options) *Tree {
-	t := &Tree{v: *v, owner: new(packed.Owner), nameIDs: make(map[string]nameID, len(v.names))}
+	t := &Tree{v: *v, owner: new(packed.Owner), nameIDs: make(map[string]nameID, len(v.names)), seenBy: map[edit.InodeID]snapshot{}}
 	t.v.options = &options
 	t.v.names = slices.Clip(v.names)
 	for id, name := range v.names {
@@ -102,7 +109,9 @@ func (v *View) Txid() uint64 { return v.txid }
 // Totals are figures about the whole namespace.
 type Totals struct {
 	Files, Folders int64
-	Unreclaimed    int64        // Deleted files and folders that still take up room.
+	Unreclaimed    int64 // Deleted files and folders that still take up room.
+	Held           Held  // The part of those that can be undeleted.
+	Snapshots      int
 	LastBlock      edit.BlockID // The highest issued.
 	LastStamp      edit.Stamp   // The highest issued.
 }
@@ -111,7 +120,7 @@ type Totals struct {
 func (v *View) Totals() Totals {
 	root, _ := v.inode(RootID)
 	all := root.usage()
-	return Totals{all.files, all.folders, v.unreclaimed, v.lastBlock, v.lastStamp}
+	return Totals{all.files, all.folders, v.unreclaimed, v.held, v.snapshots, v.lastBlock, v.lastStamp}
 }
 
 // nameID stands for the name of a user or a group. Zero is the empty name.

@@ -11,6 +11,8 @@ import (
 // on their way up, they meet a policy. Changing a policy, or moving a tree under another, then needs no walk either.
 type usage struct {
 	files, folders int64
+	snapshottable  int64 // Folders.
+	snapshots      int64
 	length         int64
 	space          int64 // Of all replicas, with a block being written counted as full.
 	looseFirst     int64 // The part of space that has met no policy, for first replicas
@@ -23,6 +25,8 @@ func (u *usage) names() int64 { return u.files + u.folders }
 func (u *usage) add(other *usage, sign int64) {
 	u.files += sign * other.files
 	u.folders += sign * other.folders
+	u.snapshottable += sign * other.snapshottable
+	u.snapshots += sign * other.snapshots
 	u.length += sign * other.length
 	u.space += sign * other.space
 	u.looseFirst += sign * other.looseFirst
@@ -52,7 +56,8 @@ func (u usage) under(id edit.PolicyID) usage {
 
 // appendTo writes the last field of a record: the storage types are left out while none is used.
 func (u *usage) appendTo(w packed.Writer) packed.Writer {
-	w = w.Int(u.files).Int(u.folders).Int(u.length).Int(u.space).Int(u.looseFirst).Int(u.looseOthers)
+	w = w.Int(u.files).Int(u.folders).Int(u.length).Int(u.space).Int(u.looseFirst).Int(u.looseOthers).
+		Int(u.snapshottable).Int(u.snapshots)
 	if u.byType != [edit.StorageTypes]int64{} {
 		for _, bytes := range u.byType {
 			w = w.Int(bytes)
@@ -63,7 +68,7 @@ func (u *usage) appendTo(w packed.Writer) packed.Writer {
 
 func (u *usage) read(r *packed.Reader) {
 	u.files, u.folders, u.length, u.space = r.Int(), r.Int(), r.Int(), r.Int()
-	u.looseFirst, u.looseOthers = r.Int(), r.Int()
+	u.looseFirst, u.looseOthers, u.snapshottable, u.snapshots = r.Int(), r.Int(), r.Int(), r.Int()
 	for i := 0; i < len(u.byType) && r.More(); i++ {
 		u.byType[i] = r.Int()
 	}

@@ -28,11 +28,11 @@ func (v *View) locateHandle(c *Caller, h Handle) (place, error) {
 	if !ok {
 		return place{}, refuse(NotFound, h.Path, "File does not exist: %s (inode %d) Holder %s does not have it open.", h.Path, h.ID, h.Holder)
 	}
-	return place{path: pathOf(chain), chain: chain}, nil
+	return place{view: v, path: pathOf(chain), chain: chain}, nil
 }
 
-// held returns the file if the handle holds its lease. A closed file comes with the error.
-func (v *View) held(c *Caller, h Handle) (place, file, error) {
+// leased returns the file if the handle holds its lease. A closed file comes with the error.
+func (v *View) leased(c *Caller, h Handle) (place, file, error) {
 	p, err := v.locateHandle(c, h)
 	if err != nil {
 		return p, file{}, err
@@ -55,7 +55,7 @@ func (v *View) held(c *Caller, h Handle) (place, file, error) {
 
 // Writing returns the file if the handle holds its lease.
 func (v *View) Writing(c *Caller, h Handle) (OpenFile, error) {
-	p, f, err := v.held(c, h)
+	p, f, err := v.leased(c, h)
 	if err != nil {
 		return OpenFile{}, err
 	}
@@ -75,7 +75,7 @@ func (f *file) checkLength(path string, length int64) error {
 // its answer is the file's last block.
 func (t *Tree) AddBlock(c *Caller, h Handle, previous edit.Block, pipeline []edit.NodeID) (*edit.Edit, error) {
 	v := &t.v
-	p, f, err := v.held(c, h)
+	p, f, err := v.leased(c, h)
 	if err != nil {
 		return nil, err
 	}
@@ -108,7 +108,7 @@ func (t *Tree) AddBlock(c *Caller, h Handle, previous edit.Block, pipeline []edi
 
 // AbandonBlock drops the block being written. A repeated call gives no edit.
 func (t *Tree) AbandonBlock(c *Caller, h Handle, block edit.BlockID) (*edit.Edit, error) {
-	p, f, err := t.v.held(c, h)
+	p, f, err := t.v.leased(c, h)
 	if err != nil || f.last.ID != block || f.last.State != edit.BlockWriting {
 		return nil, err
 	}
@@ -120,7 +120,7 @@ func (t *Tree) AbandonBlock(c *Caller, h Handle, block edit.BlockID) (*edit.Edit
 
 // Sync records the length of the block being written, if it has grown.
 func (t *Tree) Sync(c *Caller, h Handle, lastLength int64) (*edit.Edit, error) {
-	p, f, err := t.v.held(c, h)
+	p, f, err := t.v.leased(c, h)
 	if err != nil || f.last.State != edit.BlockWriting || lastLength <= f.last.Length {
 		return nil, err
 	}
@@ -133,7 +133,7 @@ func (t *Tree) Sync(c *Caller, h Handle, lastLength int64) (*edit.Edit, error) {
 // Complete closes a file. If last is zero, the block being written keeps the length last recorded, so Sync that
 // length before telling a client to try again. A repeated call gives no edit.
 func (t *Tree) Complete(c *Caller, h Handle, last edit.Block) (*edit.Edit, error) {
-	p, f, err := t.v.held(c, h)
+	p, f, err := t.v.leased(c, h)
 	if f.id != 0 && !f.isOpen && (last.ID == 0 || sameVersion(last, f.last.Block)) {
 		return nil, nil
 	}
@@ -153,19 +153,19 @@ func (t *Tree) Complete(c *Caller, h Handle, last edit.Block) (*edit.Edit, error
 	return c.edit(f.id, p.path, &edit.Close{Stamp: last.Stamp, Length: last.Length, FileLength: f.last.Offset + last.Length}), nil
 }
 
-// heldByBlock returns the file whose last block a client is writing.
-func (v *View) heldByBlock(c *Caller, holder string, block edit.BlockID) (place, file, error) {
+// leasedByBlock returns the file whose last block a client is writing.
+func (v *View) leasedByBlock(c *Caller, holder string, block edit.BlockID) (place, file, error) {
 	value, ok := v.tables[writingTable].Get(keyOf(block))
 	if !ok {
 		return place{}, file{}, refuse(Refused, "", "blk_%d does not exist or is not under construction.", block)
 	}
 	r := packed.Read(value)
-	return v.held(c, Handle{ID: edit.InodeID(r.Uint()), Path: fmt.Sprintf("the file of blk_%d", block), Holder: holder})
+	return v.leased(c, Handle{ID: edit.InodeID(r.Uint()), Path: fmt.Sprintf("the file of blk_%d", block), Holder: holder})
 }
 
 // NewStamp issues a stamp for a new pipeline. The block keeps its own, as some clients never use the new one.
 func (t *Tree) NewStamp(c *Caller, holder string, block edit.BlockID) (*edit.Edit, error) {
-	p, f, err := t.v.heldByBlock(c, holder, block)
+	p, f, err := t.v.leasedByBlock(c, holder, block)
 	if err != nil {
 		return nil, err
 	}
@@ -174,7 +174,7 @@ func (t *Tree) NewStamp(c *Caller, holder string, block edit.BlockID) (*edit.Edi
 
 // UpdatePipeline gives a block the stamp that NewStamp issued.
 func (t *Tree) UpdatePipeline(c *Caller, holder string, block edit.Block, pipeline []edit.NodeID) (*edit.Edit, error) {
-	p, f, err := t.v.heldByBlock(c, holder, block.ID)
+	p, f, err := t.v.leasedByBlock(c, holder, block.ID)
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package namespace
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/tuskfs/tuskfs/namespace/edit"
 )
@@ -18,7 +19,7 @@ func xattrKey(id edit.InodeID, attr edit.XAttr) key {
 }
 
 func (v *View) xattr(n *inode, attr edit.XAttr) (string, bool) {
-	return v.tables[xattrTable].Get(xattrKey(n.id, attr))
+	return v.row(xattrTable, xattrKey(n.id, attr))
 }
 
 func (v *View) xattrs(n *inode) (all []edit.XAttr) {
@@ -42,8 +43,8 @@ func (v *View) checkXAttrNames(c *Caller, path string, attrs ...edit.XAttr) erro
 			"Support for XAttrs has been disabled by setting dfs.namenode.xattrs.enabled to false.")
 	}
 	for _, attr := range attrs {
-		if attr.Space > edit.XAttrRaw || attr.Name == "" {
-			return refuse(InvalidArgument, path, "An XAttr needs a known namespace and a name.")
+		if attr.Space > edit.XAttrRaw || attr.Name == "" || strings.Contains(attr.Name, "\x00") {
+			return refuse(InvalidArgument, path, "An XAttr needs a known namespace and a name, with no NUL in it.")
 		}
 		if !v.sees(c, path, attr) {
 			return refuse(Denied, path, "User doesn't have permission for xattr: %s.%s", xattrPrefixes[attr.Space], attr.Name)
@@ -62,12 +63,12 @@ func (v *View) XAttrs(c *Caller, path string, wanted []edit.XAttr) ([]edit.XAttr
 		return nil, err
 	}
 	if len(wanted) == 0 {
-		return slices.DeleteFunc(v.xattrs(p.deepest()), func(attr edit.XAttr) bool { return !v.sees(c, path, attr) }), nil
+		return slices.DeleteFunc(p.view.xattrs(p.deepest()), func(attr edit.XAttr) bool { return !v.sees(c, path, attr) }), nil
 	}
 	found := slices.Clone(wanted)
 	for i := range found {
 		var ok bool
-		if found[i].Value, ok = v.xattr(p.deepest(), found[i]); !ok {
+		if found[i].Value, ok = p.view.xattr(p.deepest(), found[i]); !ok {
 			return nil, refuse(Refused, p.path, "At least one of the attributes provided was not found.")
 		}
 	}

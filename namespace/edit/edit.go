@@ -56,6 +56,12 @@ const (
 	KindTruncate
 	KindBeginRecovery
 	KindRaiseFloors
+	KindAllowSnapshot
+	KindCreateSnapshot
+	KindRenameSnapshot
+	KindDeleteSnapshot
+	KindUndelete
+	KindPurge
 )
 
 var kinds = [...]struct {
@@ -85,6 +91,12 @@ var kinds = [...]struct {
 	KindTruncate:       {"truncate", blank[Truncate]},
 	KindBeginRecovery:  {"beginRecovery", blank[BeginRecovery]},
 	KindRaiseFloors:    {"raiseFloors", blank[RaiseFloors]},
+	KindAllowSnapshot:  {"allowSnapshot", blank[AllowSnapshot]},
+	KindCreateSnapshot: {"createSnapshot", blank[CreateSnapshot]},
+	KindRenameSnapshot: {"renameSnapshot", blank[RenameSnapshot]},
+	KindDeleteSnapshot: {"deleteSnapshot", blank[DeleteSnapshot]},
+	KindUndelete:       {"undelete", blank[Undelete]},
+	KindPurge:          {"purge", blank[Purge]},
 }
 
 func blank[T any, P interface {

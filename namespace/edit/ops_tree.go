@@ -19,6 +19,7 @@ func (o *Mkdir) code(c *coder) {
 type Create struct {
 	Parent      InodeID  // The deepest folder that exists.
 	Folders     []Access // The missing parents, from the top down.
+	Overwrite   bool     // The client allowed it.
 	Replaces    InodeID  // The file that is overwritten, if any.
 	Access      Access
 	Replication uint16
@@ -33,6 +34,7 @@ func (*Create) Kind() Kind { return KindCreate }
 func (o *Create) code(c *coder) {
 	unsigned(c, &o.Parent)
 	list(c, &o.Folders, (*Access).code)
+	c.flag(&o.Overwrite)
 	unsigned(c, &o.Replaces)
 	o.Access.code(c)
 	unsigned(c, &o.Replication)
@@ -65,17 +67,17 @@ func (*Delete) Kind() Kind { return KindDelete }
 
 func (*Delete) code(*coder) {}
 
-// Reclaim frees a slice of what was deleted, oldest first.
+// Reclaim frees a slice of what was deleted, oldest first, and then of what no snapshot holds any more.
 type Reclaim struct {
-	DeletedBy int64  // Spares what was deleted after this time.
-	Limit     uint32 // It stops once it has freed this many inodes and blocks.
+	Through uint64 // Spares what was deleted after this txid.
+	Limit   uint32 // It stops once it has freed this many inodes and blocks.
 }
 
 // Kind implements Op.
 func (*Reclaim) Kind() Kind { return KindReclaim }
 
 func (o *Reclaim) code(c *coder) {
-	c.signed(&o.DeletedBy)
+	unsigned(c, &o.Through)
 	unsigned(c, &o.Limit)
 }
 
@@ -104,6 +106,7 @@ const (
 	OwnerPart
 	GroupPart
 	ACLPart
+	ACLRemovalPart // The whole ACL was to be removed.
 )
 
 // Kind implements Op.

@@ -107,11 +107,12 @@ func (o *Reopen) code(c *coder) {
 	c.pipeline(&o.Pipeline)
 }
 
-// Truncate shortens a closed file. A cut inside a block opens the file until that block is recovered.
+// Truncate shortens a closed file. A cut inside a block opens the file until that block is recovered,
+// unless a snapshot has the block: then its replicas stay whole, and the file only stops showing their tail.
 type Truncate struct {
 	Length   int64
 	Lease    Lease
-	Stamp    Stamp    // The recovery's stamp, or zero for a cut between blocks.
+	Stamp    Stamp    // The recovery's stamp, or zero if no replica is cut.
 	Pipeline []NodeID // The DataNodes that hold the block that is cut.
 }
 

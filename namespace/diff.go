@@ -1,0 +1,207 @@
+package namespace
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/tuskfs/tuskfs/namespace/edit"
+)
+
+// Change is how a path differs between two snapshots. The values are Hadoop's labels.
+type Change string
+
+// The changes.
+const (
+	Modified Change = "M"
+	Created  Change = "+"
+	Removed  Change = "-"
+	Renamed  Change = "R"
+)
+
+// Difference is one line of a comparison. Its paths are relative to the folder compared, which itself is "".
+type Difference struct {
+	Change Change
+	Path   string
+	To     string // Of a rename.
+}
+
+// Diff compares a folder in two snapshots, of it or of a folder above it. An empty name stands for the present.
+// It visits only folders in which something has changed, but checks that an ordinary caller may list them all.
+func (v *View) Diff(c *Caller, path, from, to string) ([]Difference, error) {
+	p, err := v.existingFolder(c, path, toRead)
+	if err != nil {
+		return nil, err
+	}
+	root := slices.IndexFunc(p.chain, func(n inode) bool { return n.snapshottable })
+	if root < 0 || strings.Contains(p.path+"/", "/"+snapshotFolder+"/") {
+		return nil, refuse(SnapshotRefused, p.path, "The path %s is neither snapshottable nor under a snapshot root!", p.path)
+	}
+	early, err := v.compared(c, &p, root, from)
+	if err != nil {
+		return nil, err
+	}
+	late, err := v.compared(c, &p, root, to)
+	if err != nil || from == to {
+		return nil, err
+	}
+	backwards := early.at == 0 || late.at != 0 && late.at < early.at
+	if backwards {
+		early, late = late, early
+	}
+	d := differ{early: early, late: late, top: p.deepest().id, names: map[edit.InodeID]map[edit.InodeID]string{}, renamed: map[edit.InodeID]bool{}}
+	if d.compare(d.top, ""); d.count > MaxDifferences {
+		return nil, refuse(SnapshotRefused, p.path, "There are more than %d differences: compare a folder further down", MaxDifferences)
+	}
+	return d.report(backwards), nil
+}
+
+// compared returns one side of a comparison, once it is clear that the caller may see it.
+func (v *View) compared(c *Caller, p *place, root int, name string) (*View, error) {
+	side, chain := v, slices.Clone(p.chain)
+	if name != "" {
+		s := v.snapshotNamed(p.chain[root].id, name)
+		if !s.exists() {
+			return nil, refuse(SnapshotRefused, p.path, "Cannot find the snapshot of directory %s with name %s", pathOf(p.chain[:root+1]), name)
+		}
+		if top := p.deepest().id; !v.newestAbove(top, s.txid, s.txid+1).ifHas(top).exists() {
+			return nil, refuse(NotFound, p.path, "The directory %s is not in the snapshot %s", p.path, name)
+		}
+		side = v.asOf(s.txid)
+		chain[len(chain)-1], _ = side.inode(p.deepest().id)
+	}
+	if v.exempt(c) {
+		return side, nil
+	}
+	return side, (&subtreeCheck{v: side, caller: c}).below(chain, 0)
+}
+
+// A differ walks the earlier side, and follows each inode to wherever the later side has it.
+type differ struct {
+	early, late *View
+	top         edit.InodeID
+	names       map[edit.InodeID]map[edit.InodeID]string // Of the later side's entries, by folder.
+	renamed     map[edit.InodeID]bool
+	modified    []modification
+	count       int
+}
+
+type named struct {
+	id   edit.InodeID
+	name string
+}
+
+type modification struct {
+	path    string
+	arrived []named
+	left    []Difference
+}
+
+func relative(parent, name string) string { return strings.TrimPrefix(parent+"/"+name, "/") }
+
+func (d *differ) compare(id edit.InodeID, path string) {
+	before, _ := d.early.inode(id)
+	after, _ := d.late.inode(id)
+	if d.count > MaxDifferences || after.isFolder && after.folder().touched <= d.early.at {
+		return
+	}
+	m := modification{path: path}
+	if after.isFolder {
+		for name, e := range d.late.entries(id, "") {
+			if !d.early.hasEntry(id, name, e) {
+				m.arrived = append(m.arrived, named{e.id, string(name)})
+			}
+		}
+		for name, e := range d.early.entries(id, "") {
+			if child := relative(path, string(name)); d.late.hasEntry(id, name, e) {
+				d.compare(e.id, child)
+			} else if to, moved := d.latePath(e.id); moved {
+				d.renamed[e.id] = true
+				m.left = append(m.left, Difference{Renamed, child, to})
+				d.compare(e.id, child)
+			} else {
+				m.left = append(m.left, Difference{Change: Removed, Path: child})
+			}
+		}
+	}
+	if entries := len(m.arrived) + len(m.left); entries > 0 || d.differs(&before, &after) {
+		d.modified = append(d.modified, m)
+		d.count += 1 + entries
+	}
+}
+
+func (v *View) hasEntry(parent edit.InodeID, name []byte, e entry) bool {
+	value, ok := v.row(entryTable, append(keyOf(parent), name...))
+	return ok && readEntry(value) == e
+}
+
+// differs ignores times, as Hadoop does.
+func (d *differ) differs(a, b *inode) bool {
+	switch {
+	case a.owner != b.owner || a.group != b.group || a.mode != b.mode || a.acl != b.acl || a.policy != b.policy:
+		return true
+	case (a.hasXAttrs || b.hasXAttrs) && !slices.Equal(d.early.xattrs(a), d.late.xattrs(b)):
+		return true
+	case a.isFolder:
+		return a.folder().quota != b.folder().quota
+	}
+	old, now := a.file(), b.file()
+	return old.length() != now.length() || old.replication != now.replication || now.last.Length > 0 && old.last.ID != now.last.ID
+}
+
+// latePath finds an inode on the later side, if it is still below the top.
+func (d *differ) latePath(id edit.InodeID) (path string, found bool) {
+	for id != d.top {
+		n, ok := d.late.inode(id)
+		if !ok || n.parent == 0 || d.late.at != 0 && n.moved > d.late.at {
+			return "", false
+		}
+		if !n.storesName() {
+			n.name = d.lateNames(n.parent)[id]
+		}
+		if n.name == "" {
+			return "", false
+		}
+		id, path = n.parent, strings.TrimSuffix(n.name+"/"+path, "/")
+	}
+	return path, path != ""
+}
+
+func (d *differ) lateNames(parent edit.InodeID) map[edit.InodeID]string {
+	if d.names[parent] == nil {
+		d.names[parent] = map[edit.InodeID]string{}
+		for name, e := range d.late.entries(parent, "") {
+			d.names[parent][e.id] = string(name)
+		}
+	}
+	return d.names[parent]
+}
+
+// report is in Hadoop's order: level by level, each folder followed by what came to it and then by what left it.
+func (d *differ) report(backwards bool) (all []Difference) {
+	slices.SortFunc(d.modified, func(a, b modification) int {
+		x, y := strings.Split(a.path, "/"), strings.Split(b.path, "/")
+		return cmp.Or(cmp.Compare(len(x), len(y)), slices.Compare(x, y))
+	})
+	for _, m := range d.modified {
+		all = append(all, Difference{Change: Modified, Path: m.path})
+		for _, child := range m.arrived {
+			if !d.renamed[child.id] {
+				all = append(all, Difference{Change: Created, Path: relative(m.path, child.name)})
+			}
+		}
+		all = append(all, m.left...)
+	}
+	for i := 0; backwards && i < len(all); i++ {
+		switch line := &all[i]; line.Change {
+		case Created:
+			line.Change = Removed
+		case Removed:
+			line.Change = Created
+		case Renamed:
+			line.Path, line.To = line.To, line.Path
+		case Modified:
+		}
+	}
+	return all
+}
