@@ -31,6 +31,8 @@ var exceptions = []struct {
 	{namespace.AlreadyOpen, wire.AlreadyBeingCreated},
 	{namespace.Recovering, wire.RecoveryInProgressException},
 	{namespace.LeaseLost, wire.LeaseExpiredException},
+	{namespace.SnapshotRefused, wire.SnapshotException},
+	{namespace.SnapshotReadOnly, wire.SnapshotAccessControl},
 	{namespace.Unsupported, wire.UnsupportedOperation},
 	{namenode.ErrStandby, wire.StandbyException},
 	{namenode.ErrAskActive, wire.ObserverRetryOnActive},

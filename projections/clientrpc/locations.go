@@ -82,6 +82,7 @@ func (s *service) forWriter(block namespace.FileBlock) *wire.LocatedBlock {
 // locations lists a file's blocks in a range for a reader. Whole is false if one of them has no known replica.
 func (c *call) locations(view *namespace.View, file *namespace.Status, offset, length int64) (_ *wire.LocatedBlocks, whole bool) {
 	answer := wire.LocatedBlocks_builder{FileLength: new(uint64(file.Length)), UnderConstruction: &file.Open, IsLastBlockComplete: new(false)}
+	view = view.Of(file)
 	last, hasBlocks := view.LastBlock(file.ID)
 	if !hasBlocks {
 		return answer.Build(), true

@@ -116,6 +116,18 @@ var protocols = map[string]map[string]method{
 		"getStoragePolicy":   reading(getStoragePolicy),
 		"getStoragePolicies": reading(getStoragePolicies),
 
+		"allowSnapshot":              direct(allowSnapshot),
+		"disallowSnapshot":           direct(disallowSnapshot),
+		"createSnapshot":             direct(createSnapshot),
+		"renameSnapshot":             direct(renameSnapshot),
+		"deleteSnapshot":             direct(deleteSnapshot),
+		"getSnapshottableDirListing": walking(getSnapshottableDirListing),
+		"getSnapshotListing":         walking(getSnapshotListing),
+		"getSnapshotDiffReport":      walking(getSnapshotDiffReport),
+		"listDeleted":                walking(listDeleted),
+		"undelete":                   direct(undelete),
+		"purgeDeleted":               onActive(purgeDeleted),
+
 		"getServerDefaults":      reading(getServerDefaults),
 		"getEZForPath":           reading(getEZForPath),
 		"getErasureCodingPolicy": reading(getErasureCodingPolicy),

@@ -12,6 +12,8 @@ const (
 	// hasACLBit in a permission, and hasACLFlag among the flags, tell old and new clients that there is an ACL.
 	hasACLBit  = 1 << 12
 	hasACLFlag = 1
+
+	snapshottableFlag = 8
 )
 
 func wireStatus(s *namespace.Status) *wire.HdfsFileStatus {
@@ -25,6 +27,9 @@ func wireStatus(s *namespace.Status) *wire.HdfsFileStatus {
 	if s.HasACL {
 		permission.SetPerm(uint32(s.Mode) | hasACLBit)
 		status.SetFlags(hasACLFlag)
+	}
+	if s.Snapshottable {
+		status.SetFlags(status.GetFlags() | snapshottableFlag)
 	}
 	status.SetPath([]byte(s.Name))
 	status.SetLength(uint64(s.Length))

@@ -47,7 +47,7 @@ func (c *check) file(ctx context.Context, path string, s *namespace.Status) erro
 		c.printf(".")
 	}
 	index := 0
-	for block := range c.view.Blocks(s.ID, 0) {
+	for block := range c.view.Of(s).Blocks(s.ID, 0) {
 		f.block(index, block)
 		index++
 	}

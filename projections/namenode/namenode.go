@@ -32,6 +32,7 @@ type Options struct {
 	Namespace namespace.Options
 	SafeMode  SafeModeOptions
 	Trash     TrashOptions
+	Undelete  UndeleteOptions
 
 	Peers []Peer
 	// ManualFailover keeps a NameNode with peers out of elections until an operator makes it active.

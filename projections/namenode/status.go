@@ -15,6 +15,9 @@ type Status struct {
 	Files           int64 `json:"files"`
 	Folders         int64 `json:"folders"`
 	Unreclaimed     int64 `json:"unreclaimed"` // Deleted files and folders that are still to be freed.
+	HeldInodes      int64 `json:"heldInodes"`  // Those of them that can be undeleted,
+	HeldSpace       int64 `json:"heldSpace"`   // and the bytes of all their replicas.
+	Snapshots       int   `json:"snapshots"`
 	Blocks          int64 `json:"blocks"`
 	UnderReplicated int64 `json:"underReplicated"`
 	Missing         int64 `json:"missing"`
@@ -36,6 +39,7 @@ func (n *NameNode) Status() Status {
 	s := Status{
 		Cluster: n.Identity().ClusterID, Role: n.Role(), Txid: view.Txid(), SafeMode: n.SafeModeTip(), Reads: n.reads.Load(),
 		Files: tree.Files, Folders: tree.Folders, Unreclaimed: tree.Unreclaimed,
+		HeldInodes: tree.Held.Inodes, HeldSpace: tree.Held.Space, Snapshots: tree.Snapshots,
 		Blocks: blocks.Finished + blocks.Open, UnderReplicated: blocks.UnderReplicated, Missing: blocks.Missing,
 		LiveDataNodes: blocks.Live, DeadDataNodes: blocks.Dead, PipelineRecoveries: map[string]uint64{},
 		ImageTxid: stored.ImageTxid, ImageTime: stored.ImageTime, FailedFolders: stored.FailedFolders,

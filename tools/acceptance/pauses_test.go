@@ -86,7 +86,9 @@ func warehouse(b *testing.B, superuser string, files int) *namespace.View {
 // BenchmarkPauses reports the slowest call of 32 writers while the active saves 5 million files, and while an ordinary
 // user deletes them. Run it with -benchtime 1x.
 func BenchmarkPauses(b *testing.B) {
-	cluster := testcluster.Start(b, testcluster.Options{DataNodes: 1, Settings: map[string]string{"dfs.namenode.checkpoint.txns": "1000000000"}})
+	cluster := testcluster.Start(b, testcluster.Options{DataNodes: 1, Settings: map[string]string{
+		"dfs.namenode.checkpoint.txns": "1000000000", "tuskfs.undelete.window": "0",
+	}})
 	c, ctx := cluster.Client(), b.Context()
 	file, err := os.Create(filepath.Join(b.TempDir(), "image"))
 	if err == nil {

@@ -21,11 +21,12 @@ const failure = cli.Exit(255)
 
 // Commands returns the family.
 func Commands() []*cobra.Command {
-	return []*cobra.Command{
+	return append(snapshotCommands(),
 		dfsadmin().command(), haadmin().command(), getconf().command(), debug().command(),
 		cli.Hadoop("fsck", "Check the files below a path", fsckHelp, fsck),
 		cli.Hadoop("secondarynamenode", "Explain why none is needed", noSecondary, secondaryNameNode),
-	}
+		single("undelete", "Bring back what was deleted or overwritten", undeleteHelp, undelete),
+	)
 }
 
 const noSecondary = `TuskFS needs no Secondary NameNode. A standby takes the checkpoints if one is up, and otherwise the active

@@ -47,7 +47,9 @@ func dfsadmin() tool {
 		{"-setSpaceQuota", "BYTES [-storageType TYPE] FOLDER...", 2, unlimited,
 			"Limit the bytes below each folder, counting every replica. BYTES may be like 50g.", setSpaceQuota},
 		{"-clrSpaceQuota", "[-storageType TYPE] FOLDER...", 1, unlimited, "Lift that limit.", clearSpaceQuota},
-	}, unsupported: strings.Fields(`allowSnapshot disallowSnapshot provisionSnapshotTrash finalizeUpgrade rollingUpgrade upgrade
+		{"-allowSnapshot", "FOLDER", 1, 1, "Let the folder's owner take snapshots of it.", allowSnapshots("Allowing", (*client.Client).AllowSnapshots)},
+		{"-disallowSnapshot", "FOLDER", 1, 1, "Undo that, once it has none.", allowSnapshots("Disallowing", (*client.Client).DisallowSnapshots)},
+	}, unsupported: strings.Fields(`provisionSnapshotTrash finalizeUpgrade rollingUpgrade upgrade
 		refreshServiceAcl refreshCallQueue refresh refreshNamenodes reconfig getVolumeReport deleteBlockPool setBalancerBandwidth
 		getBalancerBandwidth shutdownDatanode evictWriters getDatanodeInfo triggerBlockReport`)}
 }

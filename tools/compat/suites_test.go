@@ -64,7 +64,6 @@ var shellExcuses = []excuse{
 	{612, 612, "it fails on Apache HDFS too"},
 	{629, 629, "it fails on Apache HDFS too"},
 	{624, 624, "a checkpoint needs no safe mode here"},
-	{636, 640, "there are no snapshots"},
 	{646, 647, "there is no balancer, and no upgrade to finalize"},
 }
 

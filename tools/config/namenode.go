@@ -22,7 +22,7 @@ func (c *Config) NameNode() (nameserver.Options, error) {
 	rules, rulesErr := c.Namespace()
 	o := nameserver.Options{
 		Options: namenode.Options{
-			Storage: storage, Namespace: rules, Fleet: r.fleet(), Trash: r.trash(),
+			Storage: storage, Namespace: rules, Fleet: r.fleet(), Trash: r.trash(), Undelete: r.undelete(),
 			SafeMode: namenode.SafeModeOptions{
 				Threshold:    r.float("dfs.namenode.safemode.threshold-pct", 0.999),
 				MinDataNodes: r.integer("dfs.namenode.safemode.min.datanodes", 0, 0),

@@ -13,8 +13,6 @@ type command struct {
 	help        string
 }
 
-var errNoSnapshots = errors.New("snapshots are unsupported")
-
 func refuse(err error) func(*shell, context.Context, flags, []string) error {
 	return func(*shell, context.Context, flags, []string) error { return err }
 }
@@ -44,8 +42,8 @@ func commands() []command {
 -ignoreCrc  copy damaged bytes too` + parallelHelp,
 	}
 	alias := func(name string, c command) command { c.name = name; return c }
-	snapshot := func(name, usage string) command {
-		return command{name: name, usage: usage, syntax: syntax{most: many}, run: refuse(errNoSnapshots), help: "Unsupported."}
+	snapshot := func(name, usage, help string, run func(*shell, context.Context, flags, []string) error) command {
+		return command{name: name, usage: usage, syntax: syntax{most: many}, run: run, help: help}
 	}
 	return []command{
 		{
@@ -100,8 +98,8 @@ func commands() []command {
 -p    keep times (t), owner (o), permissions (p), ACLs (a), extended attributes (x); alone, the first three
 -d    write under the final name at once` + parallelHelp,
 		},
-		snapshot("createSnapshot", "<snapshotDir> [<snapshotName>]"),
-		snapshot("deleteSnapshot", "<snapshotDir> <snapshotName>"),
+		snapshot("createSnapshot", "<snapshotDir> [<snapshotName>]", "Keep a folder as it is now, under FOLDER/.snapshot/NAME.", (*shell).createSnapshot),
+		snapshot("deleteSnapshot", "<snapshotDir> <snapshotName>", "Remove a snapshot for good.", (*shell).deleteSnapshot),
 		{
 			name: "df", usage: "[-h] [<path> ...]", run: (*shell).df, syntax: syntax{switches: "h", most: many},
 			help: "Show the cluster's size and use.\n-h  write sizes as in 1.5 K",
@@ -181,7 +179,7 @@ func commands() []command {
 		},
 		{name: "mv", usage: "<src> ... <dst>", run: (*shell).mv, syntax: syntax{least: 2, most: many}, help: "Rename, or move into a folder. Nothing is replaced."},
 		put,
-		snapshot("renameSnapshot", "<snapshotDir> <oldName> <newName>"),
+		snapshot("renameSnapshot", "<snapshotDir> <oldName> <newName>", "Give a snapshot another name.", (*shell).renameSnapshot),
 		{
 			name: "rm", usage: "[-f] [-r|-R] [-skipTrash] [-safely] <src> ...", run: (*shell).rm,
 			syntax: syntax{switches: "f r R skipTrash safely", least: 1, most: many},

@@ -60,7 +60,7 @@ func (s *shell) printTable(header []string, rows [][]string, alignRight bool) {
 	}
 }
 
-func printable(name string) string {
+func Printable(name string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsGraphic(r) {
 			return r

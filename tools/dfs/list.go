@@ -93,7 +93,7 @@ func (l *lister) widen(items []item) {
 func (l *lister) row(it item) {
 	name := it.shown
 	if l.flags.has("q") {
-		name = printable(name)
+		name = Printable(name)
 	}
 	if l.flags.has("C") {
 		l.printf("%s\n", name)

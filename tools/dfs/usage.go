@@ -2,6 +2,7 @@ package dfs
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"strings"
@@ -114,7 +115,7 @@ func countColumns(f flags) (columns []countColumn, err error) {
 		columns = append(columns, countColumn{"ERASURECODING_POLICY", 20, func(summary) string { return replicated }})
 	}
 	if f.has("s") {
-		return nil, errNoSnapshots
+		return nil, errors.New("counting what snapshots hold is unsupported")
 	}
 	return columns, nil
 }

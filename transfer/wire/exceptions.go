@@ -24,6 +24,8 @@ const (
 	PathComponentTooLong        = "org.apache.hadoop.hdfs.protocol.FSLimitException$PathComponentTooLongException"
 	RecoveryInProgressException = "org.apache.hadoop.hdfs.protocol.RecoveryInProgressException"
 	ReplicaNotFoundException    = "org.apache.hadoop.hdfs.server.datanode.ReplicaNotFoundException"
+	SnapshotException           = "org.apache.hadoop.hdfs.protocol.SnapshotException"
+	SnapshotAccessControl       = "org.apache.hadoop.hdfs.protocol.SnapshotAccessControlException"
 	LeaseExpiredException       = "org.apache.hadoop.hdfs.server.namenode.LeaseExpiredException"
 	NotReplicatedYetException   = "org.apache.hadoop.hdfs.server.namenode.NotReplicatedYetException"
 	SafeModeException           = "org.apache.hadoop.hdfs.server.namenode.SafeModeException"
