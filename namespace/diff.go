@@ -58,17 +58,23 @@ func (v *View) Diff(c *Caller, path, from, to string) ([]Difference, error) {
 
 // compared returns one side of a comparison, once it is clear that the caller may see it.
 func (v *View) compared(c *Caller, p *place, root int, name string) (*View, error) {
-	side, chain := v, slices.Clone(p.chain)
+	side, chain := v, p.chain
 	if name != "" {
 		s := v.snapshotNamed(p.chain[root].id, name)
 		if !s.exists() {
 			return nil, refuse(SnapshotRefused, p.path, "Cannot find the snapshot of directory %s with name %s", pathOf(p.chain[:root+1]), name)
 		}
-		if top := p.deepest().id; !v.newestAbove(top, s.txid, s.txid+1).ifHas(top).exists() {
+		// The folder is compared under the path that it had then, which the caller must be able to follow.
+		at := differ{late: v.asOf(s.txid), top: p.chain[root].id}
+		below, found := at.latePath(p.deepest().id)
+		if !found && root < len(p.chain)-1 || p.deepest().id > s.lastInode {
 			return nil, refuse(NotFound, p.path, "The directory %s is not in the snapshot %s", p.path, name)
 		}
-		side = v.asOf(s.txid)
-		chain[len(chain)-1], _ = side.inode(p.deepest().id)
+		then, err := v.existingFolder(c, joinPath(pathOf(p.chain[:root+1]), snapshotFolder+"/"+name+"/"+below), toRead)
+		if err != nil {
+			return nil, err
+		}
+		side, chain = then.view, then.chain
 	}
 	if v.exempt(c) {
 		return side, nil
