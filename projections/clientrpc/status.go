@@ -3,48 +3,11 @@ package clientrpc
 import (
 	"errors"
 	"math"
+	"sync"
 
 	"github.com/tuskfs/tuskfs/namespace"
 	"github.com/tuskfs/tuskfs/transfer/wire"
 )
-
-const (
-	// hasACLBit in a permission, and hasACLFlag among the flags, tell old and new clients that there is an ACL.
-	hasACLBit  = 1 << 12
-	hasACLFlag = 1
-
-	snapshottableFlag = 8
-)
-
-func wireStatus(s *namespace.Status) *wire.HdfsFileStatus {
-	status, permission := new(wire.HdfsFileStatus), new(wire.FsPermission)
-	status.SetFileType(wire.FileType_IS_FILE)
-	if s.Folder {
-		status.SetFileType(wire.FileType_IS_DIR)
-	}
-	permission.SetPerm(uint32(s.Mode))
-	status.SetFlags(0)
-	if s.HasACL {
-		permission.SetPerm(uint32(s.Mode) | hasACLBit)
-		status.SetFlags(hasACLFlag)
-	}
-	if s.Snapshottable {
-		status.SetFlags(status.GetFlags() | snapshottableFlag)
-	}
-	status.SetPath([]byte(s.Name))
-	status.SetLength(uint64(s.Length))
-	status.SetPermission(permission)
-	status.SetOwner(s.Owner)
-	status.SetGroup(s.Group)
-	status.SetModificationTime(uint64(s.Modified))
-	status.SetAccessTime(uint64(s.Accessed))
-	status.SetBlockReplication(uint32(s.Replication))
-	status.SetBlocksize(uint64(s.BlockSize))
-	status.SetFileId(uint64(s.ID))
-	status.SetChildrenNum(int32(s.Children))
-	status.SetStoragePolicy(uint32(s.Policy))
-	return status
-}
 
 // absent tells whether a look-up failed in a way that Hadoop answers with an empty response.
 func absent(err error) bool { return errors.Is(err, namespace.NotFound) }
@@ -102,27 +65,35 @@ func getLocatedFileInfo(c *call, r *wire.GetLocatedFileInfoRequest) {
 	})
 }
 
+// listingBuffers hold encoded entries until the reply has copied them.
+var listingBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
 func getListing(c *call, r *wire.GetListingRequest) {
 	c.node.ReadLocated(c, r.GetSrc(), func(view *namespace.View, makeDo bool) bool {
-		var page []*wire.HdfsFileStatus
-		whole, locationsLeft := true, c.options.ListLimit
+		buffer, _ := listingBuffers.Get().(*[]byte)
+		defer listingBuffers.Put(buffer)
+		var located []*wire.HdfsFileStatus
+		plain, whole, entriesLeft, locationsLeft := (*buffer)[:0], true, c.options.ListLimit, c.options.ListLimit
 		remaining, err := view.List(c.who, r.GetSrc(), string(r.GetStartAfter()), func(entry *namespace.Status) bool {
 			if r.GetNeedLocation() {
-				status, located := c.withLocations(view, entry)
-				page, whole = append(page, status), whole && located
+				status, found := c.withLocations(view, entry)
+				located, whole = append(located, status), whole && found
 				locationsLeft -= entry.Blocks * int(entry.Replication)
 			} else {
-				page = append(page, wireStatus(entry))
+				plain = appendListed(plain, entry)
 			}
-			return len(page) < c.options.ListLimit && locationsLeft > 0
+			entriesLeft--
+			return entriesLeft > 0 && locationsLeft > 0
 		})
+		*buffer = plain
 		switch {
 		case !whole && !makeDo:
 			return false
 		case absent(err):
 			c.Reply(new(wire.GetListingResponse))
 		default:
-			listing := wire.DirectoryListing_builder{PartialListing: page, RemainingEntries: new(uint32(remaining))}.Build()
+			listing := wire.DirectoryListing_builder{PartialListing: located, RemainingEntries: new(uint32(remaining))}.Build()
+			listing.ProtoReflect().SetUnknown(plain)
 			c.finish(wire.GetListingResponse_builder{DirList: listing}.Build(), err)
 		}
 		return true

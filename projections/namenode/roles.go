@@ -119,6 +119,7 @@ func (n *NameNode) lead(ctx context.Context, writer *journal.Writer) {
 	}
 	t := &term{n: n, writer: writer, tree: view.Fork(n.options.Namespace), txid: view.Txid()}
 	t.ctx, t.end = context.WithCancelCause(context.WithoutCancel(ctx))
+	t.linger = n.clock.AfterFunc(0, t.stopLingering)
 	n.leases.reset(n.clock.Now())
 	n.fleet.Activate(uint64(writer.Epoch()))
 	n.caughtUp.Store(true)

@@ -4,14 +4,24 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/tuskfs/tuskfs/journal"
+	"github.com/tuskfs/tuskfs/journal/clock"
 	"github.com/tuskfs/tuskfs/namespace"
 	"github.com/tuskfs/tuskfs/namespace/edit"
 )
 
-// maxBatchBytes is how much may gather behind a slow commit before writers are held.
-const maxBatchBytes = 4 << 20
+const (
+	// maxBatchBytes is how much may gather behind a slow commit before writers are held.
+	maxBatchBytes = 4 << 20
+
+	// A commit costs as much processor time as twenty edits, and those whom it answers tend to come straight back. So
+	// once a crowd is writing, the next batch waits a moment for most of it. A few writers never wait.
+	leastCrowd    = 6
+	largestCrowd  = 128
+	longestLinger = time.Millisecond
+)
 
 // term is the write path of one spell as the active. One batch is on its way to the journal while the next gathers.
 type term struct {
@@ -30,6 +40,9 @@ type term struct {
 	gathering batch
 	flying    *batch
 	closed    bool // It decides no more.
+	// expected is how many requests the gathering batch waits for, until linger fires.
+	expected int
+	linger   clock.Timer
 }
 
 // batch is edits that are committed together, and the requests that wait for them.
@@ -111,8 +124,12 @@ func (t *term) stage(r *request, e *edit.Edit) error {
 
 // seal makes what has gathered the flying batch, if the way is clear. The caller must then flush the writer.
 func (t *term) seal() bool {
-	if t.flying != nil || t.gathering.bytes == 0 || t.ctx.Err() != nil {
+	if t.flying != nil || t.gathering.bytes == 0 || len(t.gathering.requests) < t.expected || t.ctx.Err() != nil {
 		return false
+	}
+	if t.expected > 0 {
+		t.expected = 0
+		t.linger.Stop()
 	}
 	sealed := t.gathering
 	sealed.view = t.tree.View()
@@ -149,7 +166,21 @@ func (t *term) publish() (landed *batch, sealed bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.flying = nil
+	if crowd := len(landed.requests) + len(t.gathering.requests); crowd >= leastCrowd {
+		t.expected = min(crowd, largestCrowd) * 3 / 4
+		t.linger.Reset(longestLinger)
+	}
 	return landed, t.seal()
+}
+
+func (t *term) stopLingering() {
+	t.mu.Lock()
+	t.expected = 0
+	sealed := t.seal()
+	t.mu.Unlock()
+	if sealed {
+		t.writer.Flush(t.committed)
+	}
 }
 
 // drain stops deciding, and waits until what was decided is committed, or cannot be.

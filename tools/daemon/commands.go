@@ -64,6 +64,7 @@ func serve(ctx context.Context, env *cli.Env, extra []string, start func(Host) (
 	if err != nil {
 		return err
 	}
+	PaceCollector()
 	running, err := start(Host{Config: env.Config, Disk: disk.OS{}, Clock: clock.Real{}, Log: log})
 	if err != nil {
 		return UnlessStopped(ctx, err)
