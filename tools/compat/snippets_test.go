@@ -66,7 +66,8 @@ func snippetCommand(t *testing.T, language, code string) *exec.Cmd {
 	}
 	tuskfs := testcluster.Command(t)
 	command.Dir = dir
-	command.Env = append(tuskfs.Env, "PATH="+filepath.Dir(tuskfs.Path)+string(os.PathListSeparator)+os.Getenv("PATH"),
+	command.Env = tuskfs.Env
+	command.Env = append(command.Env, "PATH="+filepath.Dir(tuskfs.Path)+string(os.PathListSeparator)+os.Getenv("PATH"),
 		"PYSPARK_PYTHON="+command.Path, "SPARK_LOCAL_IP=127.0.0.1", "RCLONE_CONFIG="+os.DevNull, "no_proxy=127.0.0.1,localhost")
 	return command
 }
