@@ -19,16 +19,20 @@ import (
 )
 
 func main() {
+	if len(os.Args) > 1 && slices.ContainsFunc(servers(), func(c *cobra.Command) bool { return c.Name() == os.Args[1] }) {
+		daemon.RelaxTimers()
+	}
 	ctx, restore := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal asks for a clean stop; a second one ends the process at once.
 	context.AfterFunc(ctx, restore)
 	os.Exit(cli.Main(ctx, commands(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }
 
+func servers() []*cobra.Command { return slices.Concat(up.Commands(), daemon.Commands()) }
+
 func commands() []*cobra.Command {
 	return slices.Concat(
-		up.Commands(),
-		daemon.Commands(),
+		servers(),
 		dfs.Commands(),
 		journalcmd.Commands(),
 		admin.Commands(),
