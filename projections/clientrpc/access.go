@@ -83,8 +83,19 @@ func getACLStatus(c *call, view *namespace.View, r *wire.GetAclStatusRequest) (*
 	if err != nil {
 		return nil, err
 	}
-	entries := make([]*wire.AclEntry, len(access.ACL))
-	for i, entry := range access.ACL {
+	return wire.GetAclStatusResponse_builder{Result: wire.AclStatus_builder{
+		Owner: &access.Owner, Group: &access.Group, Sticky: new(access.Mode&edit.Sticky != 0), Entries: wireACL(access.ACL),
+		Permission: wireMode(access.Mode),
+	}.Build()}.Build(), nil
+}
+
+func wireMode(mode edit.Mode) *wire.FsPermission {
+	return wire.FsPermission_builder{Perm: new(uint32(mode))}.Build()
+}
+
+func wireACL(acl []edit.ACLEntry) []*wire.AclEntry {
+	entries := make([]*wire.AclEntry, len(acl))
+	for i, entry := range acl {
 		entries[i] = wire.AclEntry_builder{
 			Type: new(wire.AclEntryType(entry.Type)), Scope: wire.AclEntryScope_ACCESS.Enum(), Permissions: new(wire.FsAction(entry.Allow)),
 		}.Build()
@@ -95,8 +106,5 @@ func getACLStatus(c *call, view *namespace.View, r *wire.GetAclStatusRequest) (*
 			entries[i].SetName(entry.Name)
 		}
 	}
-	return wire.GetAclStatusResponse_builder{Result: wire.AclStatus_builder{
-		Owner: &access.Owner, Group: &access.Group, Sticky: new(access.Mode&edit.Sticky != 0), Entries: entries,
-		Permission: wire.FsPermission_builder{Perm: new(uint32(access.Mode))}.Build(),
-	}.Build()}.Build(), nil
+	return entries
 }

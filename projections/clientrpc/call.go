@@ -20,11 +20,14 @@ const maxCallerContext = 128
 type call struct {
 	*ipc.Call
 	*service
-	who *namespace.Caller
+	who     *namespace.Caller
+	method  string
+	request proto.Message
 }
 
 // Fail tells the client, unless the outcome is in doubt.
 func (c *call) Fail(err error) {
+	c.audit(err)
 	if errors.Is(err, namenode.ErrInDoubt) {
 		c.Drop()
 	} else {
@@ -68,15 +71,16 @@ func (s *service) identify(rpc *ipc.Call) (*call, error) {
 }
 
 // A method serves one call of a protocol.
-type method func(*service) ipc.Handler
+type method func(s *service, name string) ipc.Handler
 
 // direct makes a method of a function that ends the call itself, and does not wait.
 func direct[M any, Request ipc.Message[M]](serve func(*call, Request)) method {
-	return func(s *service) ipc.Handler {
+	return func(s *service, name string) ipc.Handler {
 		return ipc.Decoded(func(rpc *ipc.Call, request Request) {
 			if c, err := s.identify(rpc); err != nil {
 				rpc.Fail(err)
 			} else {
+				c.method, c.request = name, request
 				serve(c, request)
 			}
 		})

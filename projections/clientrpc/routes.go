@@ -8,6 +8,7 @@ import (
 
 	"github.com/tuskfs/tuskfs/journal/clock"
 	"github.com/tuskfs/tuskfs/journal/disk"
+	"github.com/tuskfs/tuskfs/projections/audit"
 	"github.com/tuskfs/tuskfs/projections/namenode"
 	"github.com/tuskfs/tuskfs/projections/users"
 	"github.com/tuskfs/tuskfs/transfer/ipc"
@@ -20,9 +21,11 @@ type Options struct {
 	Clock clock.Clock
 	Log   *slog.Logger
 
-	Defaults  Defaults
-	ListLimit int    // Entries in one page of a listing.
-	LogFolder string // Where metaSave writes.
+	Defaults   Defaults
+	ListLimit  int        // Entries in one page of a listing.
+	EventLimit int        // Events after which an inotify poll is answered.
+	Audit      *audit.Log // Nil for none.
+	LogFolder  string     // Where metaSave writes.
 	// Users reads the settings on groups and proxy users, at the start and at each refresh.
 	Users func() (users.Settings, error)
 }
@@ -56,7 +59,7 @@ func Routes(node *namenode.NameNode, options Options) (ipc.Routes, *users.Direct
 	for protocol, methods := range protocols {
 		routes[protocol] = map[string]ipc.Handler{}
 		for name, method := range methods {
-			routes[protocol][name] = method(s)
+			routes[protocol][name] = method(s, name)
 		}
 	}
 	return routes, s.users, nil
@@ -144,6 +147,9 @@ var protocols = map[string]map[string]method{
 		"listOpenFiles":             walking(privileged(listOpenFiles)),
 		"listCorruptFileBlocks":     onActive(privileged(listCorruptFileBlocks)),
 		"metaSave":                  onActive(privileged(metaSave)),
+
+		"getCurrentEditLogTxid": onAnyRole(privileged(getCurrentEditLogTxid)),
+		"getEditsFromTxid":      onAnyRole(privileged(getEditsFromTxid)),
 
 		"setSafeMode":          direct(setSafeMode),
 		"saveNamespace":        onAnyRole(privileged(saveNamespace)),

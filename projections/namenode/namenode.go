@@ -146,6 +146,9 @@ func (n *NameNode) Identity() checkpoint.Identity { return n.storage.Identity() 
 // Fleet is what this NameNode knows of the DataNodes.
 func (n *NameNode) Fleet() *fleet.Fleet { return n.fleet }
 
+// Journal is the log that this NameNode follows or writes. Others may only read it.
+func (n *NameNode) Journal() *journal.Log { return n.journal }
+
 // Checkpoints is the service that saves, ships and purges images.
 func (n *NameNode) Checkpoints() *checkpoint.Service { return n.checkpoints }
 

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/tuskfs/tuskfs/namespace"
+	"github.com/tuskfs/tuskfs/projections/audit"
 	"github.com/tuskfs/tuskfs/projections/checkpoint"
 	"github.com/tuskfs/tuskfs/projections/clientrpc"
 	"github.com/tuskfs/tuskfs/projections/fsck"
@@ -32,6 +33,7 @@ const (
 type Options struct {
 	namenode.Options
 	Protocols clientrpc.Options // Its disk, clock and log are the NameNode's.
+	AuditFile string            // Gets a line for each read and refusal, if set.
 	WebHDFS   webhdfs.Options
 
 	// The addresses to listen on. Stock haadmin calls the ZKFC port for a failover; it is empty if there is no election.
@@ -41,6 +43,7 @@ type Options struct {
 // Server is a NameNode and its ports.
 type Server struct {
 	node      *namenode.NameNode
+	audit     *audit.Log
 	listeners []net.Listener
 	rpc       []*ipc.Server
 	http      *http.Server
@@ -65,6 +68,12 @@ func Start(ctx context.Context, o Options) (_ *Server, err error) {
 		if zkfcPort, err = s.listen(ctx, "failover", o.ZKFC); err != nil {
 			return nil, err
 		}
+	}
+	if o.AuditFile != "" {
+		if s.audit, err = audit.OpenLog(o.AuditFile, o.Clock, o.Log); err != nil {
+			return nil, err
+		}
+		o.Protocols.Audit = s.audit
 	}
 	if s.node, err = namenode.Start(ctx, o.Options); err != nil {
 		return nil, err
@@ -140,6 +149,9 @@ func (s *Server) Close() (err error) {
 	}
 	if s.node != nil {
 		err = errors.Join(err, s.node.Close())
+	}
+	if s.audit != nil {
+		s.audit.Flush()
 	}
 	return err
 }

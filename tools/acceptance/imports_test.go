@@ -29,7 +29,7 @@ var mayImport = map[string][]string{
 }
 
 // mayLinkNATSServer keeps the server out of programs that only use a client.
-var mayLinkNATSServer = []string{"journal/node", "tools/bench"}
+var mayLinkNATSServer = []string{"journal/embedded", "journal/node", "projections/feed", "tools/bench"}
 
 func within(folders []string, name string) bool {
 	return slices.ContainsFunc(folders, func(folder string) bool { return strings.HasPrefix(name+"/", folder+"/") })

@@ -1,6 +1,8 @@
 package config
 
 import (
+	"context"
+	"fmt"
 	"time"
 
 	"github.com/tuskfs/tuskfs/journal"
@@ -24,4 +26,13 @@ func (c *Config) FileSystemLog() (FileSystemLog, error) {
 		log.NameNodes = append(log.NameNodes, node.HTTP)
 	}
 	return log, r.err()
+}
+
+// Open connects to the journal as a reader.
+func (l FileSystemLog) Open(ctx context.Context) (*journal.Log, error) {
+	log, err := journal.Open(ctx, l.URI, l.Journal)
+	if err != nil {
+		return nil, fmt.Errorf("%w (the journal's address and secret come from the settings: is HADOOP_CONF_DIR set?)", err)
+	}
+	return log, nil
 }

@@ -33,6 +33,7 @@ func (c *Config) NameNode() (nameserver.Options, error) {
 			LeaseHardLimit: r.period("dfs.namenode.lease-hard-limit-sec", 20*time.Minute, time.Second),
 		},
 		Protocols: r.protocols(),
+		AuditFile: r.text("tuskfs.namenode.audit.file", ""),
 		RPC:       r.bound("dfs.namenode.rpc-bind-host", self.RPC),
 		HTTP:      r.bound("dfs.namenode.http-bind-host", r.address(keyHTTPAddress, self.HTTP)),
 	}
@@ -75,8 +76,9 @@ func (r *reader) protocols() clientrpc.Options {
 			PacketSize:       r.integer("dfs.client-write-packet-size", 64<<10, 1),
 			BufferSize:       r.integer("io.file.buffer.size", 4096, 1),
 		},
-		ListLimit: r.integer("dfs.ls.limit", 1000, 1),
-		LogFolder: r.text("hadoop.log.dir", cmp.Or(os.Getenv("HADOOP_LOG_DIR"), "${hadoop.tmp.dir}/logs")),
-		Users:     r.Config.currentUsers,
+		ListLimit:  r.integer("dfs.ls.limit", 1000, 1),
+		EventLimit: r.integer("dfs.namenode.inotify.max.events.per.rpc", 1000, 1),
+		LogFolder:  r.text("hadoop.log.dir", cmp.Or(os.Getenv("HADOOP_LOG_DIR"), "${hadoop.tmp.dir}/logs")),
+		Users:      r.Config.currentUsers,
 	}
 }

@@ -11,9 +11,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tuskfs/tuskfs/tools/admin"
+	"github.com/tuskfs/tuskfs/tools/auditcmd"
 	"github.com/tuskfs/tuskfs/tools/cli"
 	"github.com/tuskfs/tuskfs/tools/daemon"
 	"github.com/tuskfs/tuskfs/tools/dfs"
+	"github.com/tuskfs/tuskfs/tools/feedcmd"
 	"github.com/tuskfs/tuskfs/tools/journalcmd"
 	"github.com/tuskfs/tuskfs/tools/up"
 )
@@ -36,5 +38,7 @@ func commands() []*cobra.Command {
 		dfs.Commands(),
 		journalcmd.Commands(),
 		admin.Commands(),
+		auditcmd.Commands(),
+		feedcmd.Commands(),
 	)
 }

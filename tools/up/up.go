@@ -9,12 +9,15 @@ import (
 	"log/slog"
 	"math"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
+	"github.com/tuskfs/tuskfs/projections/feed"
 	"github.com/tuskfs/tuskfs/tools/cli"
 	"github.com/tuskfs/tuskfs/tools/config"
 	"github.com/tuskfs/tuskfs/tools/daemon"
+	"github.com/tuskfs/tuskfs/tools/feedcmd"
 	"github.com/tuskfs/tuskfs/tools/internal/layout"
 	"github.com/tuskfs/tuskfs/tools/minicluster"
 )
@@ -28,7 +31,7 @@ const (
 
 type flags struct {
 	dir            string
-	temp, ha       bool
+	temp, ha, feed bool
 	port, httpPort int
 	dataNodes      int
 	definitions    []string
@@ -63,6 +66,7 @@ line that starts with "ready" gives the addresses, and the folder to give other 
 	set.IntVar(&f.httpPort, "http-port", defaultHTTPPort, "serve HTTP and WebHDFS on port `N`; with another --port, on a free one")
 	set.IntVar(&f.dataNodes, "datanodes", 0, "run `N` DataNodes (default 3, or as many as the folder has)")
 	set.BoolVar(&f.ha, "ha", false, "add a standby and an observer NameNode")
+	set.BoolVar(&f.feed, "feed", false, "publish every change on a JetStream server; only with port 8020 is that on 4222")
 	set.StringArrayVarP(&f.definitions, "define", "D", nil, "change a setting, as `KEY=VALUE`")
 	command.MarkFlagsMutuallyExclusive("dir", "temp")
 	return []*cobra.Command{command}
@@ -91,12 +95,32 @@ func (f flags) run(ctx context.Context, stdout, stderr io.Writer) (err error) {
 	if err != nil {
 		return daemon.UnlessStopped(ctx, err)
 	}
-	fmt.Fprintf(stdout, "ready %s http://%s HADOOP_CONF_DIR=%s\n", cluster.URI(), cluster.Endpoints(layout.NameNode.Name(1)).HTTP, cluster.ConfDir())
+	return errors.Join(f.serve(ctx, cluster, options, stdout), cluster.Close())
+}
+
+// serve announces a running cluster, and returns when it should stop.
+func (f flags) serve(ctx context.Context, cluster *minicluster.Cluster, options minicluster.Options, stdout io.Writer) (err error) {
+	addresses := fmt.Sprintf("%s http://%s", cluster.URI(), cluster.Endpoints(layout.NameNode.Name(1)).HTTP)
+	var feedEnded <-chan struct{}
+	if f.feed {
+		o := feed.Options{Dir: filepath.Join(options.Dir, "feed"), Address: "127.0.0.1:0", Logger: options.Log}
+		if f.port == defaultPort {
+			o.Address = feedcmd.DefaultAddress
+		}
+		running, startErr := feedcmd.Start(ctx, cluster.Config(), o)
+		if startErr != nil {
+			return daemon.UnlessStopped(ctx, startErr)
+		}
+		defer func() { err = errors.Join(err, running.Close()) }()
+		addresses, feedEnded = addresses+" nats://"+running.Addr(), running.Done()
+	}
+	fmt.Fprintf(stdout, "ready %s HADOOP_CONF_DIR=%s\n", addresses, cluster.ConfDir())
 	select {
 	case <-ctx.Done():
+	case <-feedEnded:
 	case err = <-cluster.Failed():
 	}
-	return errors.Join(err, cluster.Close())
+	return err
 }
 
 func (f flags) options(stderr io.Writer) (options minicluster.Options, err error) {
