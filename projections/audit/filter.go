@@ -33,7 +33,7 @@ func (f *Filter) touches(e *edit.Edit) bool {
 			return true
 		}
 	}
-	if kind := e.Op.Kind(); kind == edit.KindDelete || kind.String() == "undelete" {
+	if kind := e.Op.Kind(); kind == edit.KindDelete || kind == edit.KindUndelete {
 		return related(e.Path)
 	}
 	return within(e.Path, f.Path)

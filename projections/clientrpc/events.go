@@ -31,7 +31,7 @@ func (l *eventList) translate() {
 	case *edit.Create:
 		l.folders(path.Dir(l.Path), op.Folders)
 		event := l.created(wire.InodeType_I_TYPE_FILE, l.Path, op.Access)
-		event.Replication, event.DefaultBlockSize, event.Overwrite, event.ErasureCoded = new(int32(op.Replication)), &op.BlockSize, new(op.Replaces != 0), new(false)
+		event.Replication, event.DefaultBlockSize, event.Overwrite, event.ErasureCoded = new(int32(op.Replication)), &op.BlockSize, &op.Overwrite, new(false)
 		l.add(wire.EventType_EVENT_CREATE, event.Build())
 	case *edit.Close:
 		l.length(wire.EventType_EVENT_CLOSE, op.FileLength)

@@ -93,6 +93,10 @@ func (m *mirror) describe(before *namespace.View, e *edit.Edit) error {
 		}
 	case *edit.Delete:
 		return m.giveAt(c, before, e.Path)
+	case *edit.Undelete:
+		return m.walk(c.Op, e.Path)
+	case *edit.Purge:
+		return nil // What it erases was gone already, whatever has its path now.
 	case *edit.Rename:
 		c.Dest, c.Replaced, c.Side = op.To, op.Replaces != 0, change.From
 		if err := m.giveAt(c, m.view, op.To); err != nil {
@@ -113,12 +117,6 @@ func (m *mirror) describe(before *namespace.View, e *edit.Edit) error {
 			return nil
 		}
 		return m.give(c, &now)
-	}
-	if c.Op == "undelete" {
-		if err := m.newFolders(before, path.Dir(e.Path)); err != nil {
-			return err
-		}
-		return m.walk(c.Op, e.Path)
 	}
 	return m.giveAt(c, m.view, e.Path)
 }

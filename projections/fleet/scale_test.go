@@ -64,7 +64,7 @@ func scaleBlock(i int) edit.BlockChange {
 }
 
 func newSimulation(b *testing.B) *simulation {
-	s := &simulation{b: b, clock: clock.NewFake(time.Now()), server: &server{outbox: make(chan outgoing, 4*scaleNodes)}}
+	s := &simulation{b: b, clock: clock.NewFake(time.Now()), server: &server{outbox: make(chan outgoing, 16*scaleNodes)}}
 	var err error
 	if s.Fleet, err = newFleet(Options{Identity: identity, Clock: s.clock}); err != nil {
 		b.Fatal(err)
@@ -157,7 +157,7 @@ func (s *simulation) repairRack() {
 	s.b.ReportMetric(float64(s.Totals().UnderReplicated), "blocks-to-repair")
 	rounds := 0
 	for ; s.Totals().Counts != (blocks.Counts{Finished: scaleBlocks, Safe: scaleBlocks}); rounds++ {
-		if rounds == 1000 {
+		if rounds == 100 {
 			s.b.Fatalf("the repair does not end: %+v", s.Totals())
 		}
 		s.clock.Advance(s.options.RepairInterval)

@@ -95,7 +95,7 @@ func TestTwoFeedsThatComeAndGoPublishEveryChangeOnce(t *testing.T) {
 		}
 		if round == 3 {
 			ops := feedtest.Check(t, s.connect(first), s.Client())
-			for _, op := range strings.Fields("exists mkdir create write close append rename delete truncate setOwner setPermission") {
+			for _, op := range strings.Fields("exists mkdir create write close append rename delete undelete truncate setOwner setPermission") {
 				if ops[op] == 0 {
 					t.Errorf("the workload gave no %s: %v", op, ops)
 				}

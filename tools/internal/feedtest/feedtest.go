@@ -45,6 +45,7 @@ func Work(t testing.TB, c *client.Client, random *rand.Rand, calls int) {
 		func(at string) error { return write(c.Append(ctx, at, client.AppendOptions{})) },
 		func(at string) error { return c.Rename(ctx, at, name()) },
 		func(at string) error { return c.RemoveAll(ctx, at) },
+		func(at string) error { return c.Undelete(ctx, at, client.UndeleteOptions{}) },
 		func(at string) error { return c.Chmod(ctx, at, client.Perm(random.IntN(0o1000))) },
 		func(at string) error { return c.Chown(ctx, at, fmt.Sprint("user", random.IntN(9)), "") },
 		func(at string) error { return c.Concat(ctx, at, path.Dir(at)+"/a") },
