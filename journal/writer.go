@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/tuskfs/tuskfs/journal/clock"
 	"github.com/tuskfs/tuskfs/journal/internal/protocol"
 )
 
@@ -40,6 +41,8 @@ type Writer struct {
 	rolled    chan struct{}
 	segment   Txid
 	ended     bool
+	alarm     clock.Timer
+	alarmAt   time.Time
 }
 
 type flush struct {
@@ -77,6 +80,7 @@ func (l *Log) startWriter() (*Writer, error) {
 	o := l.options
 	w := &Writer{log: l, born: o.Clock.Now(), serving: make(chan struct{}), done: make(chan struct{}), rolled: make(chan struct{})}
 	w.step(func(now time.Time) {
+		w.alarm = o.Clock.NewTimer(o.Lease)
 		w.session = l.converse(func(from int, reply *protocol.Reply) {
 			w.step(func(now time.Time) { w.machine.Receive(now, from, reply) })
 		})
@@ -94,11 +98,14 @@ func (w *Writer) run() {
 	defer w.session.close()
 	ticker := w.log.options.Clock.NewTicker(min(w.log.options.Lease/ticksPerLease, longestTick))
 	defer ticker.Stop()
+	defer w.alarm.Stop()
 	for {
 		var due bool
 		select {
 		case <-ticker.C():
 			due = w.advance(func(now time.Time) { w.machine.Tick(now) })
+		case <-w.alarm.C():
+			due = w.advance(func(now time.Time) { w.machine.Wake(now) })
 		case <-w.log.closed:
 			due = w.advance(func(time.Time) { w.machine.Stop(ErrClosed) })
 		case <-w.done:
@@ -121,11 +128,16 @@ func (w *Writer) step(change func(now time.Time)) {
 func (w *Writer) advance(change func(now time.Time)) (due bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	change(w.log.options.Clock.Now())
+	now := w.log.options.Clock.Now()
+	change(now)
 	m := w.machine
 	// Before anything is sent: the lease must read as ended before a release goes out.
 	w.lease.Store(int64(max(0, m.LeaseUntil().Sub(w.born))))
 	w.session.send(m.Outbox())
+	if at := m.WakeAt(); !at.IsZero() && !at.Equal(w.alarmAt) {
+		w.alarmAt = at
+		w.alarm.Reset(at.Sub(now))
+	}
 	if w.epoch == 0 && m.Serving() && m.Err() == nil {
 		w.epoch = m.Epoch()
 		close(w.serving)

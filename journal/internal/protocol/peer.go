@@ -10,6 +10,10 @@ const (
 	retryAfter = 200 * time.Millisecond
 	// relayPatience is longer, since a relayed read that times out is not repeated but moved.
 	relayPatience = time.Second
+	// spareEvery spaces the batches of a member beyond the fastest majority. On
+	// fast disks that saves a third of all syncs; it is also the longest that a
+	// commit waits when one of the majority stalls.
+	spareEvery = 4 * time.Millisecond
 )
 
 // A peer is the writer's view of one member. It has one call in flight, so
@@ -36,8 +40,10 @@ type peer struct {
 	known        bool // newest is up to date.
 	skip         txid // A previous segment that it need not finish.
 	watched      bool
-	told         txid // The last committed txid sent.
-	source       int  // Where to look first for records to relay.
+	fast         bool      // It was among the majority of the last commit.
+	fedAt        time.Time // When it was last sent records.
+	told         txid      // The last committed txid sent.
+	source       int       // Where to look first for records to relay.
 	failedRelays int
 }
 
@@ -177,8 +183,10 @@ func (w *Writer) replicate(i int, p *peer) {
 	case lacks && r.From < w.window.First():
 		w.relay(i, p, r.From)
 		return
+	case lacks && !decided && w.canWait(p):
+		return
 	case lacks:
-		r.Records = w.window.Read(r.From, r.Segment.Last)
+		r.Records, p.fedAt = w.window.Read(r.From, r.Segment.Last), w.now
 	case decided:
 		r.Op = OpFinalize
 	case w.phase == accepting:
@@ -188,6 +196,19 @@ func (w *Writer) replicate(i int, p *peer) {
 	}
 	p.told, p.probeAt = r.Committed, w.now.Add(w.config.Lease/5)
 	w.send(p, i, r)
+}
+
+// canWait says that p is not needed for the next commit, and notes when its next batch is due.
+func (w *Writer) canWait(p *peer) bool {
+	due := p.fedAt.Add(spareEvery)
+	if p.fast || p.watched || w.closing || !w.now.Before(due) ||
+		w.count(func(other *peer) bool { return other.fast && other.known }) < w.majority {
+		return false
+	}
+	if w.wakeAt.IsZero() || due.Before(w.wakeAt) {
+		w.wakeAt = due
+	}
+	return true
 }
 
 // relay reads for p, from another member, records that are not in memory.

@@ -60,6 +60,7 @@ type Writer struct {
 	born     time.Time
 	now      time.Time
 	peers    []peer
+	wakeAt   time.Time
 
 	phase    phase
 	deadline time.Time // For the phase's next progress.
@@ -187,14 +188,23 @@ func (w *Writer) Stop(err error) {
 
 // Tick retries, renews and gives up. Call it some forty times a lease.
 func (w *Writer) Tick(now time.Time) {
-	w.now = now
-	w.step()
+	w.Wake(now)
 	for i := range w.peers {
 		w.tell(i)
 	}
 }
 
+// WakeAt is zero, or a time before the next tick at which Wake is due.
+func (w *Writer) WakeAt() time.Time { return w.wakeAt }
+
+// Wake sends the batches that were held back.
+func (w *Writer) Wake(now time.Time) {
+	w.now = now
+	w.step()
+}
+
 func (w *Writer) step() {
+	w.wakeAt = time.Time{}
 	for before := stopped; w.phase != before && w.phase != stopped; {
 		before = w.phase
 		w.advance()
@@ -242,6 +252,9 @@ func (w *Writer) advanceWriting() {
 	}
 	if held := w.heldByMajority(); held > w.committed {
 		w.committed = held
+		for i := range w.peers {
+			w.peers[i].fast = w.peers[i].held(w.segment) >= held
+		}
 		w.extendDeadline()
 	}
 	w.trimWindow()

@@ -125,6 +125,7 @@ type writerProcess struct {
 	machine *protocol.Writer // Nil while it is down.
 	inbox   string
 	serving bool
+	alarmAt time.Time
 	acked   segment.Txid
 	staged  map[segment.Txid]string
 }
@@ -192,6 +193,16 @@ func (w *world) work(p *writerProcess) {
 // settle checks what a writer's step claims, and sends its requests.
 func (w *world) settle(p *writerProcess) {
 	w.checkWriter(p)
+	if machine, at := p.machine, p.machine.WakeAt(); at.After(w.now) && !at.Equal(p.alarmAt) {
+		w.count("batch held back from a spare member")
+		p.alarmAt = at
+		w.after(at.Sub(w.now), func() {
+			if p.machine == machine && !w.now.Before(p.pausedUntil) {
+				machine.Wake(w.now)
+				w.settle(p)
+			}
+		})
+	}
 	for _, message := range p.machine.Outbox() {
 		r := message.Request
 		w.request(&p.process, p.inbox, message.To, r)

@@ -28,7 +28,7 @@ var expected = []string{
 	"message lost", "message repeated", "message late and overtaken", "power lost in the middle of a step",
 	"writer crashed between two sends", "writer crashed inside a recovery", "member crashed inside a recovery or roll",
 	"writer duelled without a lease", "writer elected", "writer fenced", "writer released", "writer gave up without a quorum", "lost a journal election",
-	"record acknowledged", "records relayed to a member that was behind", "tailer fell behind a purge",
+	"batch held back from a spare member", "record acknowledged", "records relayed to a member that was behind", "tailer fell behind a purge",
 	"recovering the journal's open segment", "dropped an abandoned segment", "copied a segment from a peer",
 	"this member lacks a log of its peers, and copies it", "this member stops voting until it has copied the log from its peers",
 	"raised the journal's epoch to take a member back", "this member votes again", "journal storage fails",
