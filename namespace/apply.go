@@ -94,7 +94,7 @@ func (t *Tree) apply(e *edit.Edit, f *file) error {
 	}
 	t.putFile(f)
 	if after := f.usage(); after != before || e.Op.Kind() == edit.KindSetReplication {
-		t.propagate(f.parent, after.minus(before), 0)
+		t.propagate(f.parent, after.minus(before), entriesKept)
 	}
 	return nil
 }
@@ -123,7 +123,7 @@ func (t *Tree) applyCreate(e *edit.Edit, op *edit.Create, f *file) error {
 	if len(op.Folders) > 0 {
 		parent = e.Inode - 1
 	}
-	*f = file{inode: t.newInode(e.Inode, parent, names[len(op.Folders)], op.Access), replication: op.Replication, blockSize: op.BlockSize}
+	*f = file{inode: t.newInode(e.Inode, parent, names[len(op.Folders)], op.Access), contents: contents{replication: op.Replication, blockSize: op.BlockSize}}
 	f.accessed, f.policy = t.now, op.Policy
 	t.grant(f, op.Lease)
 	t.putFile(f)
@@ -177,7 +177,7 @@ func (t *Tree) addFolders(parent edit.InodeID, names []string, folders []edit.Ac
 		inner = f.usage()
 	}
 	t.v.lastInode += edit.InodeID(len(folders))
-	t.propagate(parent, inner, 1)
+	t.propagate(parent, inner, entryAdded)
 }
 
 func (t *Tree) applyQuota(n *inode, op *edit.SetQuota) error {
@@ -205,7 +205,7 @@ func (t *Tree) applyAttribute(n *inode, op edit.Op) {
 	case *edit.SetPolicy:
 		before := n.usage()
 		n.policy = op.Policy
-		t.propagate(n.parent, n.usage().minus(before), 0)
+		t.propagate(n.parent, n.usage().minus(before), entriesKept)
 	case *edit.SetXAttr:
 		n.hasXAttrs = true
 		t.put(xattrTable, xattrKey(n.id, op.XAttr), []byte(op.XAttr.Value))

@@ -155,7 +155,7 @@ func (v *View) checkNewEntries(p *place, grows bool) error {
 		}
 		start += len(name) + 1
 	}
-	if items, limit := p.deepest().folder().children, v.options.MaxFolderItems; grows && exceeds(items+1, limit) {
+	if items, limit := p.deepest().childCount(), v.options.MaxFolderItems; grows && exceeds(items+1, limit) {
 		return refuse(FolderFull, p.path, "The directory item limit of %s is exceeded: limit=%d items=%d",
 			pathOf(p.chain), limit, items)
 	}

@@ -33,25 +33,35 @@ func (b *FileBlock) unfinished() bool {
 //	replication | block size | blocks | [last block | its offset] | [holder | machine | state | recovery | pipeline]
 type file struct {
 	inode
-	replication uint16
-	blockSize   int64
-	blocks      int
-	last        FileBlock // Zero if it has no block.
+	contents
 
 	lease         edit.Lease
 	recoveryStamp edit.Stamp
 	truncating    bool
 }
 
-func (n *inode) file() file {
-	r := packed.Read(n.body)
-	f := file{inode: *n, replication: uint16(r.Uint())}
+// contents is the start of a file's body, and all that a status needs.
+type contents struct {
+	replication uint16
+	blockSize   int64
+	blocks      int
+	last        FileBlock // Zero if it has no block.
+}
+
+func (c *contents) read(r *packed.Reader) {
+	c.replication = uint16(r.Uint())
 	shift := r.Uint()
-	f.blockSize = int64(r.Uint() << shift)
-	if f.blocks = int(r.Uint()); f.blocks > 0 {
-		f.last = readBlock(&r)
-		f.last.Offset = int64(r.Uint())
+	c.blockSize = int64(r.Uint() << shift)
+	if c.blocks = int(r.Uint()); c.blocks > 0 {
+		c.last = readBlock(r)
+		c.last.Offset = int64(r.Uint())
 	}
+}
+
+func (n *inode) file() (f file) {
+	r := packed.Read(n.body)
+	f.inode = *n
+	f.contents.read(&r)
 	if f.isOpen {
 		f.lease = edit.Lease{Holder: r.Text(), Machine: r.Text()}
 		f.last.State, f.recoveryStamp, f.truncating = edit.BlockState(r.Uint()), edit.Stamp(r.Uint()), r.Uint() != 0

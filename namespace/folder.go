@@ -17,11 +17,22 @@ type folder struct {
 	below     usage
 }
 
-func (n *inode) folder() folder {
-	r := packed.Read(n.body)
-	f := folder{inode: *n, children: int(r.Uint()), touched: r.Uint(), snapshots: int(r.Uint()), quota: r.Text()}
-	f.below.read(&r)
+func (n *inode) folder() (f folder) {
+	f.inode = *n
+	f.readBody()
 	return f
+}
+
+func (f *folder) readBody() {
+	r := packed.Read(f.body)
+	f.children, f.touched, f.snapshots, f.quota = int(r.Uint()), r.Uint(), int(r.Uint()), r.Text()
+	f.below.read(&r)
+}
+
+// childCount reads no more of a folder's body than it must.
+func (n *inode) childCount() int {
+	r := packed.Read(n.body)
+	return int(r.Uint())
 }
 
 func (f *folder) appendTo(w packed.Writer) packed.Writer {
@@ -37,7 +48,7 @@ func (t *Tree) putFolder(f *folder) {
 func (t *Tree) updateFolder(f *folder) {
 	old, _ := t.v.inode(f.id)
 	t.putFolder(f)
-	t.propagate(f.parent, f.usage().minus(old.usage()), 0)
+	t.propagate(f.parent, f.usage().minus(old.usage()), entriesKept)
 }
 
 // usage is what the folder counts for in its parent.
@@ -58,44 +69,58 @@ func (n *inode) usage() usage {
 	return f.usage()
 }
 
-func (n *inode) hasChildren() bool { return n.isFolder && n.folder().children > 0 }
+func (n *inode) hasChildren() bool { return n.isFolder && n.childCount() > 0 }
+
+// entryChange is what has happened to a folder's entries.
+type entryChange uint8
+
+const (
+	entriesKept entryChange = iota
+	entryAdded
+	entryRemoved
+	entryRenamed
+)
+
+var childrenGained = [...]int{entryAdded: 1, entryRemoved: -1, entryRenamed: 0}
 
 // propagate accounts for a change in one of a folder's children, in the folder and all its ancestors. If the
-// number of children changes, so does the folder's time.
-func (t *Tree) propagate(id edit.InodeID, delta usage, children int) {
+// folder's entries change, so does its time.
+func (t *Tree) propagate(id edit.InodeID, delta usage, entries entryChange) {
 	for id != 0 {
-		n, _ := t.v.inode(id)
-		f := n.folder()
-		if children != 0 {
-			f.children += children
+		var f folder
+		t.v.load(&f.inode, id, new(packed.Cursor))
+		if f.readBody(); entries != entriesKept {
+			f.children += childrenGained[entries]
 			f.modified = max(f.modified, t.now)
 		}
 		f.below.add(&delta, 1)
 		f.touched = t.txid
 		t.putFolder(&f)
-		id, delta, children = f.parent, delta.under(f.policy), 0
+		if id, entries = f.parent, entriesKept; f.policy != 0 {
+			delta = delta.under(f.policy)
+		}
 	}
 }
 
 // touch marks a stored inode as changed, for the walks that skip what has not.
 func (t *Tree) touch(n *inode) {
 	if n.isFolder {
-		t.propagate(n.id, usage{}, 0)
+		t.propagate(n.id, usage{}, entriesKept)
 	} else {
-		t.propagate(n.parent, usage{}, 0)
+		t.propagate(n.parent, usage{}, entriesKept)
 	}
 }
 
 // link enters a stored inode in its parent.
 func (t *Tree) link(n *inode, u usage) {
 	t.putEntry(n)
-	t.propagate(n.parent, u, 1)
+	t.propagate(n.parent, u, entryAdded)
 }
 
 // unlink takes an inode, whose name must be known, out of its parent. It returns the inode's usage.
 func (t *Tree) unlink(n *inode) usage {
 	u := n.usage()
 	t.remove(entryTable, keyOf(n.parent).text(n.name))
-	t.propagate(n.parent, usage{}.minus(u), -1)
+	t.propagate(n.parent, usage{}.minus(u), entryRemoved)
 	return u
 }

@@ -42,22 +42,38 @@ const (
 // usualRecord is the size up to which records are built on the stack.
 const usualRecord = 256
 
-func (v *View) inode(id edit.InodeID) (inode, bool) {
-	if v.at != 0 {
-		return v.pastInode(id)
-	}
-	record := v.inodes.Get(uint64(id))
-	return readInode(id, record), record != ""
+func (v *View) inode(id edit.InodeID) (n inode, ok bool) {
+	ok = v.load(&n, id, new(packed.Cursor))
+	return n, ok
 }
 
-func readInode(id edit.InodeID, record string) inode {
+// load is inode for the hot paths, where copying the result would cost as much as decoding it.
+func (v *View) load(n *inode, id edit.InodeID, cursor *packed.Cursor) (ok bool) {
+	if v.at != 0 {
+		*n, ok = v.pastInode(id)
+		return ok
+	}
+	record := cursor.Get(&v.inodes, uint64(id))
+	n.read(id, record)
+	return record != ""
+}
+
+func readInode(id edit.InodeID, record string) (n inode) {
+	n.read(id, record)
+	return n
+}
+
+func (n *inode) read(id edit.InodeID, record string) {
 	r := packed.Read(record)
 	flags := r.Uint()
-	n := inode{
-		id: id, isFolder: flags&flagFolder != 0, isOpen: flags&flagOpen != 0, hasXAttrs: flags&flagXAttrs != 0,
-		parent: edit.InodeID(r.Uint()), owner: nameID(r.Uint()), group: nameID(r.Uint()), mode: edit.Mode(r.Uint()),
-		modified: int64(r.Uint()), snapshottable: flags&flagSnapshottable != 0,
-	}
+	n.id, n.isFolder, n.isOpen = id, flags&flagFolder != 0, flags&flagOpen != 0
+	n.hasXAttrs, n.snapshottable = flags&flagXAttrs != 0, flags&flagSnapshottable != 0
+	n.parent = edit.InodeID(r.Uint())
+	n.owner = nameID(r.Uint())
+	n.group = nameID(r.Uint())
+	n.mode = edit.Mode(r.Uint())
+	n.modified = int64(r.Uint())
+	n.moved, n.policy, n.acl, n.name = 0, 0, "", ""
 	if n.accessed = r.Int(); !n.isFolder {
 		n.accessed += n.modified
 	}
@@ -74,7 +90,6 @@ func readInode(id edit.InodeID, record string) inode {
 		n.name = r.Text()
 	}
 	n.body = r.Rest()
-	return n
 }
 
 func (n *inode) storesName() bool { return n.isFolder || n.isOpen }

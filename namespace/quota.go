@@ -99,8 +99,11 @@ func checkGrowth(p *place, before, after *file) error {
 // checkQuota checks a change below the chain's last folder against the quotas of chain[from:].
 func checkQuota(chain []inode, from int, delta usage) error {
 	for i := len(chain) - 1; i >= from; i-- {
+		if chain[i].policy != 0 {
+			delta = delta.under(chain[i].policy)
+		}
 		f := chain[i].folder()
-		if delta = delta.under(f.policy); f.quota == "" {
+		if f.quota == "" {
 			continue
 		}
 		policy := policyAt(chain[:i+1])

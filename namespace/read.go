@@ -2,10 +2,11 @@ package namespace
 
 import (
 	"errors"
-	"iter"
 	"slices"
+	"strings"
 
 	"github.com/tuskfs/tuskfs/namespace/edit"
+	"github.com/tuskfs/tuskfs/namespace/internal/packed"
 )
 
 // Status describes a file or folder.
@@ -29,22 +30,27 @@ type Status struct {
 	Snapshot      uint64 // The txid of the snapshot that it was found in, if any. See View.Of.
 }
 
-func (v *View) status(n *inode, inherited edit.PolicyID) Status {
-	s := Status{
-		ID: n.id, Folder: n.isFolder, Owner: v.name(n.owner), Group: v.name(n.group), Mode: n.mode, HasACL: n.acl != "",
-		Modified: n.modified, Accessed: n.accessed, Policy: n.policy, Open: n.isOpen,
-		Snapshottable: n.snapshottable && v.at == 0, Snapshot: v.at,
-	}
-	if s.Policy == 0 {
+func (v *View) status(n *inode, inherited edit.PolicyID) (s Status) {
+	v.fill(&s, n, inherited)
+	return s
+}
+
+// fill sets every field but the name.
+func (v *View) fill(s *Status, n *inode, inherited edit.PolicyID) {
+	s.ID, s.Folder, s.Open, s.Owner, s.Group = n.id, n.isFolder, n.isOpen, v.name(n.owner), v.name(n.group)
+	s.Mode, s.HasACL, s.Modified, s.Accessed = n.mode, n.acl != "", n.modified, n.accessed
+	s.Snapshottable, s.Snapshot = n.snapshottable && v.at == 0, v.at
+	if s.Policy = n.policy; s.Policy == 0 {
 		s.Policy = inherited
 	}
-	if n.isFolder {
-		s.Children = n.folder().children
+	var c contents
+	if s.Children = 0; n.isFolder {
+		s.Children = n.childCount()
 	} else {
-		f := n.file()
-		s.Length, s.Replication, s.BlockSize, s.Blocks = f.length(), f.replication, f.blockSize, f.blocks
+		r := packed.Read(n.body)
+		c.read(&r)
 	}
-	return s
+	s.Length, s.Replication, s.BlockSize, s.Blocks = c.last.end(), c.replication, c.blockSize, c.blocks
 }
 
 func (p *place) status() Status { return p.view.status(p.deepest(), policyAt(p.chain)) }
@@ -121,47 +127,61 @@ func (v *View) List(c *Caller, path, after string, visit func(*Status) bool) (re
 	if after != "" {
 		from = after + "\x01"
 	}
-	visited, wanted := 0, true
-	for status := range p.children(from) {
-		if !wanted {
-			if remaining++; remaining == maxCountedAhead {
-				break
-			}
-			continue
-		}
-		visited++
-		if wanted = visit(status()); !wanted && after == "" {
-			return top.Children - visited, nil
+	page := listing{visit: visit, first: after == "", total: top.Children}
+	if p.deepest().name != snapshotFolder {
+		p.view.listEntries(&top, from, &page)
+		return page.remaining, nil
+	}
+	for name, s := range v.snapshotsOf(top.ID, from) {
+		if !page.add(new(v.snapshotStatus(top.ID, name, s))) {
+			break
 		}
 	}
-	return remaining, nil
+	return page.remaining, nil
 }
 
-// children yields a folder's entries from a name on, each as a function that gives its status.
-func (p *place) children(from string) iter.Seq[func() *Status] {
-	return func(yield func(func() *Status) bool) {
-		v, parent, policy := p.view, p.deepest(), policyAt(p.chain)
-		var s Status
-		if parent.name == snapshotFolder {
-			for name, snap := range v.snapshotsOf(parent.id, from) {
-				if s = v.snapshotStatus(parent.id, name, snap); !yield(func() *Status { return &s }) {
-					return
-				}
+// A listing hands entries to its visitor until the page is full, and then counts what remains.
+type listing struct {
+	visit            func(*Status) bool
+	first, full      bool
+	total, remaining int
+}
+
+// add reports whether to go on. Once the page is full, it does not look at the status.
+func (l *listing) add(s *Status) bool {
+	if l.full {
+		l.remaining++
+		return l.remaining < maxCountedAhead
+	}
+	l.total--
+	if l.full = !l.visit(s); l.full && l.first {
+		l.remaining = l.total
+		return false
+	}
+	return true
+}
+
+func (v *View) listEntries(parent *Status, from string, page *listing) {
+	const namesAtOnce = 1024 // Bytes. Names share their memory, which saves an allocation for each.
+	var (
+		names  strings.Builder
+		cursor packed.Cursor
+		n      inode
+		s      Status
+	)
+	for name, e := range v.entries(parent.ID, from) {
+		if !page.full {
+			if names.Cap()-names.Len() < len(name) {
+				names.Reset()
+				names.Grow(namesAtOnce)
 			}
+			names.Write(name)
+			s.Name = names.String()[names.Len()-len(name):]
+			v.load(&n, e.id, &cursor)
+			v.fill(&s, &n, parent.Policy)
+		}
+		if !page.add(&s) {
 			return
-		}
-		var name []byte
-		var e entry
-		status := func() *Status {
-			n, _ := v.inode(e.id)
-			s = v.status(&n, policy)
-			s.Name = string(name)
-			return &s
-		}
-		for name, e = range v.entries(parent.id, from) {
-			if !yield(status) {
-				return
-			}
 		}
 	}
 }

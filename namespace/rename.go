@@ -138,6 +138,13 @@ func (t *Tree) applyRename(n *inode, op *edit.Rename) error {
 	if err := t.vacate(op.Parent, name, op.Replaces, op.To); err != nil {
 		return err
 	}
+	if op.Parent == n.parent { // The commonest case needs one pass up the tree, not two.
+		t.remove(entryTable, keyOf(n.parent).text(n.name))
+		t.reparent(n, n.parent, name)
+		t.putEntry(n)
+		t.propagate(n.parent, usage{}, entryRenamed)
+		return nil
+	}
 	u := t.unlink(n)
 	t.reparent(n, op.Parent, name)
 	t.link(n, u)

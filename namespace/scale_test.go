@@ -140,6 +140,21 @@ func BenchmarkWarehouse(b *testing.B) {
 			w.tree.View()
 		}
 	})
+	b.Run("mkdir-view", func(b *testing.B) {
+		for b.Loop() {
+			w.apply(w.tree.Mkdirs(&w.caller, fmt.Sprint("/load/mkdir/", w.txid%8, "/", w.txid/8000, "/dir-", w.txid), namespace.Modes{Masked: 0o755}, true))
+			w.tree.View()
+		}
+	})
+	b.Run("rename-view", func(b *testing.B) {
+		from := fmt.Sprint("/load/rename/0/", w.txid)
+		for w.create(from, false); b.Loop(); w.tree.View() {
+			to := fmt.Sprint("/load/rename/0/", w.txid)
+			e, _, err := w.tree.Move(&w.caller, from, to)
+			w.apply(e, err)
+			from = to
+		}
+	})
 	var saved bytes.Buffer
 	b.Run("save", func(b *testing.B) {
 		for b.Loop() {

@@ -130,12 +130,12 @@ func (v *View) entries(parent edit.InodeID, from string) iter.Seq2[[]byte, entry
 	}
 }
 
-func (v *View) child(parent edit.InodeID, name string) (inode, bool) {
+func (v *View) child(parent edit.InodeID, name string) (n inode, ok bool) {
 	value, ok := v.row(entryTable, keyOf(parent).text(name))
 	if !ok {
-		return inode{}, false
+		return n, false
 	}
-	n, ok := v.inode(readEntry(value).id)
+	ok = v.load(&n, readEntry(value).id, new(packed.Cursor))
 	n.name = name
 	return n, ok
 }

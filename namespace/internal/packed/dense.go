@@ -1,9 +1,6 @@
 package packed
 
-import (
-	"iter"
-	"slices"
-)
+import "iter"
 
 // A page holds the records of consecutive keys, each as a length and its bytes. A length of zero stands for none.
 const (
@@ -20,8 +17,8 @@ type Dense struct {
 
 type trieNode struct {
 	owner *Owner
-	kids  []*trieNode
-	pages []string
+	pages *[trieFanout]string // Only at the lowest level.
+	kids  [trieFanout]*trieNode
 }
 
 func (d *Dense) covers(page uint64) bool { return page>>(trieBits*(d.height+1)) == 0 }
@@ -42,12 +39,39 @@ func (d *Dense) page(number uint64) string {
 	return ""
 }
 
-// Get returns the key's record, or an empty one.
-func (d *Dense) Get(key uint64) string {
-	r := Read(d.page(key / pageSlots))
-	for range key % pageSlots {
-		r.Text()
+// skip returns the offset that lies so many records on from another, in a page that is valid.
+func skip(page string, at int, records uint64) int {
+	for ; records > 0; records-- {
+		if length := page[at]; length < 0x80 {
+			at += 1 + int(length)
+		} else {
+			r := Reader{record: page, at: at}
+			r.Text()
+			at = r.at
+		}
 	}
+	return at
+}
+
+// Get returns the key's record, or an empty one.
+func (d *Dense) Get(key uint64) string { return new(Cursor).Get(d, key) }
+
+// A Cursor makes it cheap to get keys that follow one another. It serves one map, which must not change meanwhile.
+type Cursor struct {
+	page string
+	key  uint64
+	at   int // Where that key's record is in the page.
+}
+
+// Get is Dense.Get.
+func (c *Cursor) Get(d *Dense, key uint64) string {
+	if c.page == "" || key < c.key || key/pageSlots != c.key/pageSlots {
+		if *c = (Cursor{page: d.page(key / pageSlots), key: key - key%pageSlots}); c.page == "" {
+			return ""
+		}
+	}
+	c.at, c.key = skip(c.page, c.at, key-c.key), key
+	r := Reader{record: c.page, at: c.at}
 	return r.Text()
 }
 
@@ -57,13 +81,8 @@ func (d *Dense) Set(owner *Owner, key uint64, record []byte) {
 	if old == "" {
 		old = emptyPage
 	}
-	r := Read(old)
-	for range key % pageSlots {
-		r.Text()
-	}
-	before := old[:r.at]
-	r.Text()
-	page := sandwich(before, make(Writer, 0, usualChange).Bytes(record), r.Rest())
+	at := skip(old, 0, key%pageSlots)
+	page := sandwich(old[:at], make(Writer, 0, usualChange).Bytes(record), old[skip(old, at, 1):])
 	if page == emptyPage {
 		page = ""
 	}
@@ -85,8 +104,7 @@ func ValidPage(page string) bool {
 func (d *Dense) SetPage(owner *Owner, number uint64, page string) {
 	for !d.covers(number) {
 		if d.root != nil {
-			above := &trieNode{owner: owner, kids: make([]*trieNode, trieFanout)}
-			above.kids[0], d.root = d.root, above
+			d.root = &trieNode{owner: owner, kids: [trieFanout]*trieNode{d.root}}
 		}
 		d.height++
 	}
@@ -95,29 +113,26 @@ func (d *Dense) SetPage(owner *Owner, number uint64, page string) {
 
 // with returns the node with one page replaced, or nil if nothing is left in it.
 func (n *trieNode) with(owner *Owner, level uint, number uint64, page string) *trieNode {
-	switch {
-	case n == nil && level == 0:
-		n = &trieNode{owner: owner, pages: make([]string, trieFanout)}
-	case n == nil:
-		n = &trieNode{owner: owner, kids: make([]*trieNode, trieFanout)}
-	case n.owner != owner:
-		n = &trieNode{owner: owner, kids: slices.Clone(n.kids), pages: slices.Clone(n.pages)}
+	if n == nil {
+		n = &trieNode{owner: owner}
+		if level == 0 {
+			n.pages = new([trieFanout]string)
+		}
+	} else if n.owner != owner {
+		n = &trieNode{owner: owner, pages: n.pages, kids: n.kids}
+		if level == 0 {
+			n.pages = new(*n.pages)
+		}
 	}
 	slot := slotAt(number, level)
 	if level == 0 {
-		n.pages[slot] = page
-	} else {
-		n.kids[slot] = n.kids[slot].with(owner, level-1, number, page)
-	}
-	if page == "" && allZero(n.pages) && allZero(n.kids) {
+		if n.pages[slot] = page; page == "" && *n.pages == [trieFanout]string{} {
+			return nil
+		}
+	} else if n.kids[slot] = n.kids[slot].with(owner, level-1, number, page); page == "" && n.kids == [trieFanout]*trieNode{} {
 		return nil
 	}
 	return n
-}
-
-func allZero[T comparable](s []T) bool {
-	var zero T
-	return !slices.ContainsFunc(s, func(v T) bool { return v != zero })
 }
 
 // Pages yields the pages that hold anything, in order, with their numbers.
@@ -129,8 +144,8 @@ func (n *trieNode) walk(prefix uint64, yield func(uint64, string) bool) bool {
 	if n == nil {
 		return true
 	}
-	for i, page := range n.pages {
-		if page != "" && !yield(prefix<<trieBits|uint64(i), page) {
+	for i := 0; n.pages != nil && i < trieFanout; i++ {
+		if n.pages[i] != "" && !yield(prefix<<trieBits|uint64(i), n.pages[i]) {
 			return false
 		}
 	}

@@ -52,11 +52,13 @@ func Read(record string) Reader { return Reader{record: record} }
 
 // Uint reads a varint.
 func (r *Reader) Uint() (n uint64) {
-	for shift := uint(0); r.at < len(r.record); shift += 7 {
-		b := r.record[r.at]
-		r.at++
+	at := r.at
+	for shift := uint(0); uint(at) < uint(len(r.record)); shift += 7 {
+		b := r.record[at]
+		at++
 		n |= uint64(b&0x7f) << (shift & 63)
 		if b < 0x80 {
+			r.at = at
 			return n
 		}
 	}
@@ -72,6 +74,10 @@ func (r *Reader) Int() int64 {
 
 // Text reads a length and that many bytes, which it shares with the record.
 func (r *Reader) Text() string {
+	if rest := r.Rest(); rest != "" && rest[0] < 0x80 && int(rest[0]) < len(rest) {
+		r.at += 1 + int(rest[0])
+		return rest[1 : 1+int(rest[0])]
+	}
 	n := r.Uint()
 	if r.Overrun() || n > uint64(len(r.record)-r.at) {
 		r.at = len(r.record) + 1

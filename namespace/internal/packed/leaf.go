@@ -2,6 +2,7 @@ package packed
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -18,11 +19,24 @@ const (
 
 // nextKey reads an entry's key, and builds it in place of the previous one.
 func nextKey(r *Reader, key []byte) []byte {
-	head, tail, middle := r.Uint(), r.Uint(), r.Text()
+	key, _ = nextKeyAndHead(r, key)
+	return key
+}
+
+// nextKeyAndHead also returns how many bytes the two keys share at the start.
+func nextKeyAndHead(r *Reader, key []byte) ([]byte, int) {
+	var head, tail uint64
+	var middle string
+	if rest := r.Rest(); len(rest) >= 3 && rest[0]|rest[1]|rest[2] < 0x80 && int(rest[2]) <= len(rest)-3 {
+		head, tail, middle = uint64(rest[0]), uint64(rest[1]), rest[3:3+int(rest[2])] // Three varints of one byte.
+		r.at += 3 + len(middle)
+	} else {
+		head, tail, middle = r.Uint(), r.Uint(), r.Text()
+	}
 	old := uint64(len(key))
 	if head > old || tail > old-head {
 		r.at = len(r.record) + 1
-		return key
+		return key, 0
 	}
 	if length := head + uint64(len(middle)) + tail; length != old {
 		if length > old {
@@ -31,8 +45,27 @@ func nextKey(r *Reader, key []byte) []byte {
 		copy(key[length-tail:], key[old-tail:old])
 		key = key[:length]
 	}
-	copy(key[head:], middle)
-	return key
+	if len(middle) == 1 {
+		key[head] = middle[0]
+	} else {
+		copy(key[head:], middle)
+	}
+	return key, int(head)
+}
+
+// A matcher compares a leaf's keys, one after another, with one target, for as long as they are below it.
+// A key that shares more with the one before than that one shared with the target is below too, without a look.
+type matcher struct{ shared int }
+
+func (m *matcher) compare(key []byte, head int, target []byte) int {
+	if head > m.shared {
+		return -1
+	}
+	m.shared = head + sharedStart(key[head:], target[head:])
+	if m.shared == len(key) || m.shared == len(target) {
+		return cmp.Compare(len(key), len(target))
+	}
+	return cmp.Compare(key[m.shared], target[m.shared])
 }
 
 // appendKey codes key against the one before it.
@@ -58,9 +91,10 @@ func between(low, high []byte) string { return string(high[:sharedStart(low, hig
 // seek returns the leaf's first entry from start on. It builds the key in the empty buffer given.
 func seek(leaf string, start, buffer []byte) (key []byte, value string, ok bool) {
 	key = buffer
-	for r := Read(leaf); r.More(); {
-		key = nextKey(&r, key)
-		if value = r.Text(); bytes.Compare(key, start) >= 0 {
+	var m matcher
+	for r, head := Read(leaf), 0; r.More(); {
+		key, head = nextKeyAndHead(&r, key)
+		if value = r.Text(); m.compare(key, head, start) >= 0 {
 			return key, value, true
 		}
 	}
@@ -77,9 +111,10 @@ type change struct {
 func splice(leaf string, c change) (changed string, lastAt int) {
 	previous, key := make([]byte, 0, usualKey), make([]byte, 0, usualKey)
 	r, cut, follows := Read(leaf), 0, false
-	for r.More() && !follows {
-		key = nextKey(&r, key)
-		order := bytes.Compare(key, c.key)
+	var m matcher
+	for head := 0; r.More() && !follows; {
+		key, head = nextKeyAndHead(&r, key)
+		order := m.compare(key, head, c.key)
 		if follows = order > 0; !follows {
 			r.Text()
 		}
