@@ -12,6 +12,7 @@ import (
 )
 
 func TestStockAdminCommands(t *testing.T) {
+	t.Parallel()
 	cluster := testcluster.Start(t, testcluster.Options{HA: true, DataNodes: 1})
 	stockImages, ownImages := t.TempDir(), t.TempDir()
 	for _, c := range []struct{ line, want string }{

@@ -14,6 +14,7 @@ import (
 var failovers = flag.Int("failovers", 6, "how many failovers TestFailoversUnderTheStockClient causes")
 
 func TestFailoversUnderTheStockClient(t *testing.T) {
+	t.Parallel()
 	cluster := testcluster.Start(t, testcluster.Options{HA: true, Settings: map[string]string{
 		"dfs.namenode.fs-limits.min-block-size": "0",
 	}})

@@ -75,6 +75,7 @@ func streamLeader(t *testing.T, conn *nats.Conn) (leader string) {
 }
 
 func TestTheFeedOutlivesCrashesAFailoverAndItsStreamsLeader(t *testing.T) {
+	t.Parallel()
 	servers, urls := jetStreamCluster(t)
 	cluster := testcluster.Start(t, testcluster.Options{HA: true, DataNodes: 1, Settings: map[string]string{"dfs.namenode.fs-limits.min-block-size": "0"}})
 	conn, err := nats.Connect(urls, nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1))
@@ -120,6 +121,7 @@ func TestTheFeedOutlivesCrashesAFailoverAndItsStreamsLeader(t *testing.T) {
 }
 
 func TestTheExampleConsumersSeeAFileOnUpsFeed(t *testing.T) {
+	t.Parallel()
 	up := testcluster.StartUp(t, t.TempDir(), "--feed")
 	_, rest, _ := strings.Cut(up.Line("ready"), " nats://")
 	url := "nats://" + strings.TrimSpace(up.Run("journal", "credentials").Must(t)) + "@" + strings.Fields(rest)[0]

@@ -14,6 +14,7 @@ import (
 
 // The stock client takes its exit status from the report's last line, and pages corrupt blocks by a 32-bit cookie.
 func TestStockFsckFindsAMissingBlock(t *testing.T) {
+	t.Parallel()
 	cluster := testcluster.Start(t, testcluster.Options{DataNodes: 1, Settings: map[string]string{"dfs.replication": "1"}})
 	c := cluster.Client()
 	if err := c.WriteFile(t.Context(), "/file", []byte("content")); err != nil {

@@ -14,6 +14,7 @@ import (
 
 // testdata/inotify.txt is what java/Inotify.java prints against Apache HDFS 3.5.0.
 func TestInotifyGivesApachesEvents(t *testing.T) {
+	t.Parallel()
 	want, err := os.ReadFile("testdata/inotify.txt")
 	if err != nil {
 		t.Fatal(err)

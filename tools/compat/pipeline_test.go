@@ -19,6 +19,7 @@ import (
 const fullSize = 1 << 20
 
 func TestPipelineUnderTheStockClient(t *testing.T) {
+	t.Parallel()
 	pipelinetest.Subject{
 		Unit:   fullSize,
 		Create: startJavaWriter,
@@ -28,7 +29,10 @@ func TestPipelineUnderTheStockClient(t *testing.T) {
 	}.Run(t)
 }
 
-func TestPipelineUnderTheGoClient(t *testing.T) { pipelinetest.GoClient(fullSize).Run(t) }
+func TestPipelineUnderTheGoClient(t *testing.T) {
+	t.Parallel()
+	pipelinetest.GoClient(fullSize).Run(t)
+}
 
 // javaWriter drives java/PipelineWriter.java.
 type javaWriter struct {

@@ -64,6 +64,7 @@ func sampleTree(t *testing.T) string {
 }
 
 func TestWhatTheStockShellPutsComesBackThroughEveryClient(t *testing.T) {
+	t.Parallel()
 	source := sampleTree(t)
 	want := digests(t, source)
 	up := testcluster.StartUp(t, t.TempDir())
@@ -99,6 +100,7 @@ func TestWhatTheStockShellPutsComesBackThroughEveryClient(t *testing.T) {
 }
 
 func TestWhatRcloneSyncsComesBackThroughTheStockShell(t *testing.T) {
+	t.Parallel()
 	up := testcluster.StartUp(t, t.TempDir())
 	rclone(t, up, "sync", "../../journal", ":hdfs:/draft").Must(t)
 	rclone(t, up, "move", ":hdfs:/draft", ":hdfs:/final").Must(t)

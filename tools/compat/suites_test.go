@@ -79,6 +79,7 @@ func TestShellCases(t *testing.T) {
 var caseOutcome = regexp.MustCompile(`(?m)^(pass|FAIL) (\S+) .*(?:\n    .*)*`)
 
 func shellCases(t *testing.T, program string, excuses []excuse) {
+	t.Parallel()
 	const recordedCases = 722
 	cluster := testcluster.Start(t, testcluster.Options{Settings: map[string]string{
 		"dfs.replication": "1", "dfs.namenode.posix.acl.inheritance.enabled": "false", "dfs.namenode.fs-limits.min-block-size": "0",

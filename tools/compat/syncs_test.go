@@ -23,6 +23,7 @@ type synced struct {
 // P9, on the real disk. strace holds up each sync, and logs it before the daemon goes on, so a sync that an answer did not wait
 // for is missing from the log when the answer comes.
 func TestAnswersWaitForTheirSyncs(t *testing.T) {
+	t.Parallel()
 	trace := filepath.Join(t.TempDir(), "trace")
 	command := testcluster.Command(t, "up", "--port", "0", "--dir", t.TempDir())
 	traced := exec.Command("strace", append([]string{

@@ -14,6 +14,7 @@ import (
 const pythonExample = "../../journal/examples/python/"
 
 func TestThePythonTailerSeesWhatOursDoes(t *testing.T) {
+	t.Parallel()
 	python := python(t, pythonExample+"requirements.txt")
 	c := testcluster.Start(t, testcluster.Options{JournalOnly: true})
 	uri := c.JournalURI("events")

@@ -91,6 +91,7 @@ func (f flags) run(ctx context.Context, stdout, stderr io.Writer) (err error) {
 	if err := keepDaemons(&options); err != nil {
 		return err
 	}
+	daemon.PaceCollector()
 	cluster, err := minicluster.Start(ctx, options)
 	if err != nil {
 		return daemon.UnlessStopped(ctx, err)

@@ -31,9 +31,12 @@ func Main(m *testing.M) {
 	m.Run()
 }
 
-// Binary returns the path of tuskfs, which is built once.
+// Binary returns the path of tuskfs, which is built once. With -short it skips the test.
 func Binary(t testing.TB) string {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("it runs the real binary")
+	}
 	binary, err := build()
 	if err != nil {
 		t.Fatal(err)
