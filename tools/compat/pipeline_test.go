@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"encoding/binary"
 	"errors"
+	"flag"
 	"io"
 	"os"
 	"strings"
@@ -15,13 +16,19 @@ import (
 	"github.com/tuskfs/tuskfs/tools/internal/testcluster"
 )
 
-// fullSize gives blocks of 128 MB, and a file of 300 MB.
-const fullSize = 1 << 20
+var fullSize = flag.Bool("full", false, "write 300 MB in blocks of 128 MB in the pipeline tests, instead of an eighth of that")
+
+func pipelineUnit() int64 {
+	if *fullSize {
+		return 1 << 20
+	}
+	return 1 << 17
+}
 
 func TestPipelineUnderTheStockClient(t *testing.T) {
 	t.Parallel()
 	pipelinetest.Subject{
-		Unit:   fullSize,
+		Unit:   pipelineUnit(),
 		Create: startJavaWriter,
 		Command: func(t *testing.T, cluster *testcluster.Cluster, args ...string) testcluster.Result {
 			return hdfs(t, cluster.ConfDir(), args[0], args[1:]...)
@@ -31,7 +38,7 @@ func TestPipelineUnderTheStockClient(t *testing.T) {
 
 func TestPipelineUnderTheGoClient(t *testing.T) {
 	t.Parallel()
-	pipelinetest.GoClient(fullSize).Run(t)
+	pipelinetest.GoClient(pipelineUnit()).Run(t)
 }
 
 // javaWriter drives java/PipelineWriter.java.
