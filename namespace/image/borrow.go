@@ -8,8 +8,11 @@ import (
 	"github.com/tuskfs/tuskfs/namespace"
 )
 
+// ErrCompressed means that an image needs Decompress before Borrow.
+var ErrCompressed = errors.New("a compressed image cannot be used in place")
+
 // Borrow is Load for an image that is in memory, such as a mapped file. The view points into data, and needs only an
-// index of its own. The image must not be compressed: see Decompress.
+// index of its own.
 func Borrow(data string) (Header, *namespace.View, error) {
 	rest := strings.NewReader(data)
 	in := &frameReader{r: rest}
@@ -18,7 +21,7 @@ func Borrow(data string) (Header, *namespace.View, error) {
 		return header, nil, err
 	}
 	if header.Compression != None {
-		return header, nil, errors.New("a compressed image cannot be used in place")
+		return header, nil, ErrCompressed
 	}
 	var sections []*namespace.Section
 	for checked := range in.sections {

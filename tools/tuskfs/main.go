@@ -17,6 +17,7 @@ import (
 	"github.com/tuskfs/tuskfs/tools/dfs"
 	"github.com/tuskfs/tuskfs/tools/feedcmd"
 	"github.com/tuskfs/tuskfs/tools/journalcmd"
+	"github.com/tuskfs/tuskfs/tools/offline"
 	"github.com/tuskfs/tuskfs/tools/up"
 )
 
@@ -40,5 +41,6 @@ func commands() []*cobra.Command {
 		admin.Commands(),
 		auditcmd.Commands(),
 		feedcmd.Commands(),
+		offline.Commands(),
 	)
 }

@@ -1,0 +1,25 @@
+<INodeSection><lastInodeId>16399</lastInodeId><numInodes>14</numInodes><inode><id>16385</id><type>DIRECTORY</type><name></name><mtime>1799064975353</mtime><permission>root:supergroup:0755</permission><nsquota>9223372036854775807</nsquota><dsquota>-1</dsquota></inode>
+<inode><id>16386</id><type>DIRECTORY</type><name>a</name><mtime>1799064976974</mtime><permission>root:supergroup:0755</permission><nsquota>-1</nsquota><dsquota>-1</dsquota></inode>
+<inode><id>16387</id><type>DIRECTORY</type><name>b</name><mtime>1799064976594</mtime><permission>root:supergroup:0755</permission><xattrs><xattr><ns>TRUSTED</ns><name>bytes</name><valHex>ff00</valHex></xattr></xattrs><acls><acl>user:bob:r-x</acl><acl>group::r-x</acl><acl>default:user::rwx</acl><acl>default:group::r-x</acl><acl>default:group:ops:rwx</acl><acl>default:mask::rwx</acl><acl>default:other::r-x</acl></acls><nsquota>-1</nsquota><dsquota>-1</dsquota></inode>
+<inode><id>16388</id><type>DIRECTORY</type><name>quota</name><mtime>1799064978233</mtime><permission>root:supergroup:0755</permission><nsquota>10</nsquota><dsquota>1073741824</dsquota><typeQuota><type>SSD</type><quota>1048576</quota></typeQuota></inode>
+<inode><id>16389</id><type>DIRECTORY</type><name>tmp</name><mtime>1799064978302</mtime><permission>root:supergroup:1777</permission><nsquota>-1</nsquota><dsquota>-1</dsquota></inode>
+<inode><id>16391</id><type>FILE</type><name>three-blocks</name><replication>3</replication><mtime>1799064976268</mtime><atime>1799064975552</atime><preferredBlockSize>1024</preferredBlockSize><permission>root:supergroup:0664</permission><xattrs><xattr><ns>USER</ns><name>text</name><val>hello</val></xattr></xattrs><acls><acl>user:bob:rw-</acl><acl>group::r--</acl></acls><blocks><block><id>1073741825</id><genstamp>1001</genstamp><numBytes>1024</numBytes></block>
+<block><id>1073741826</id><genstamp>1002</genstamp><numBytes>1024</numBytes></block>
+<block><id>1073741827</id><genstamp>1003</genstamp><numBytes>452</numBytes></block>
+</blocks>
+<storagePolicyId>0</storagePolicyId></inode>
+<inode><id>16392</id><type>FILE</type><name>two-copies</name><replication>2</replication><mtime>1799064976578</mtime><atime>1799064976463</atime><preferredBlockSize>134217728</preferredBlockSize><permission>ann:staff:0644</permission><blocks><block><id>1073741828</id><genstamp>1004</genstamp><numBytes>2500</numBytes></block>
+</blocks>
+<storagePolicyId>0</storagePolicyId></inode>
+<inode><id>16393</id><type>FILE</type><name>with,comma</name><replication>3</replication><mtime>1799064976722</mtime><atime>1799064976694</atime><preferredBlockSize>134217728</preferredBlockSize><permission>root:supergroup:0644</permission><storagePolicyId>0</storagePolicyId></inode>
+<inode><id>16394</id><type>FILE</type><name>with&quot;quote</name><replication>3</replication><mtime>1799064976786</mtime><atime>1799064976750</atime><preferredBlockSize>134217728</preferredBlockSize><permission>root:supergroup:0644</permission><storagePolicyId>0</storagePolicyId></inode>
+<inode><id>16395</id><type>FILE</type><name>größe &lt;&amp;&gt;</name><replication>3</replication><mtime>1799064976835</mtime><atime>1799064976811</atime><preferredBlockSize>134217728</preferredBlockSize><permission>root:supergroup:0644</permission><storagePolicyId>0</storagePolicyId></inode>
+<inode><id>16396</id><type>FILE</type><name>line
+break</name><replication>3</replication><mtime>1799064976889</mtime><atime>1799064976865</atime><preferredBlockSize>134217728</preferredBlockSize><permission>root:supergroup:0644</permission><storagePolicyId>0</storagePolicyId></inode>
+<inode><id>16397</id><type>FILE</type><name>backslash</name><replication>3</replication><mtime>1799064976933</mtime><atime>1799064976917</atime><preferredBlockSize>134217728</preferredBlockSize><permission>root:supergroup:0644</permission><storagePolicyId>0</storagePolicyId></inode>
+<inode><id>16398</id><type>FILE</type><name>bell\0007;</name><replication>3</replication><mtime>1799064976999</mtime><atime>1799064976974</atime><preferredBlockSize>134217728</preferredBlockSize><permission>root:supergroup:0644</permission><storagePolicyId>0</storagePolicyId></inode>
+<inode><id>16399</id><type>FILE</type><name>moved</name><replication>3</replication><mtime>1799064978138</mtime><atime>1799064977843</atime><preferredBlockSize>1024</preferredBlockSize><permission>root:supergroup:0644</permission><blocks><block><id>1073741829</id><genstamp>1005</genstamp><numBytes>1024</numBytes></block>
+<block><id>1073741830</id><genstamp>1006</genstamp><numBytes>1024</numBytes></block>
+</blocks>
+<storagePolicyId>0</storagePolicyId></inode>
+</INodeSection>
