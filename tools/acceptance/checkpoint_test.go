@@ -40,9 +40,9 @@ func wipe(t *testing.T, cluster *testcluster.Cluster, names ...string) {
 	}
 }
 
-func nameNodeTask(t *testing.T, cluster *testcluster.Cluster, name, answer string, flags ...string) testcluster.Result {
+func nameNodeTask(t *testing.T, cluster *testcluster.Cluster, answer string, flags ...string) testcluster.Result {
 	t.Helper()
-	command := cluster.DaemonCommand(name, append([]string{"namenode"}, flags...)...)
+	command := cluster.DaemonCommand("nn1", append([]string{"namenode"}, flags...)...)
 	command.Stdin = strings.NewReader(answer)
 	return testcluster.Run(t, command)
 }
@@ -117,7 +117,7 @@ func TestCheckpointRestoresACluster(t *testing.T) {
 	cluster.Kill(lost...)
 	wipe(t, cluster, lost...)
 	cluster.Restart("jn1", "jn2", "jn3")
-	nameNodeTask(t, cluster, "nn1", "", "-D", "dfs.namenode.checkpoint.dir="+backup, "-importCheckpoint").Must(t)
+	nameNodeTask(t, cluster, "", "-D", "dfs.namenode.checkpoint.dir="+backup, "-importCheckpoint").Must(t)
 	cluster.Restart("nn1")
 	testcluster.Eventually(t, func() error {
 		report := cluster.Run("dfsadmin", "-report")
@@ -171,27 +171,27 @@ func TestCheckpointTasksCarryAHistoryAcrossJournals(t *testing.T) {
 	cluster.Kill("nn1", "dn1")
 	settings := map[string]string{"dfs.namenode.edits.dir": cluster.DataDir("nn1"), "dfs.journalnode.rpc-address": cluster.Endpoints("dn1").RPC}
 	cluster.Configure("nn1", settings)
-	wantRefusal(t, nameNodeTask(t, cluster, "nn1", "y\n", "-format", "-nonInteractive"), "already holds data", "-force")
-	wantRefusal(t, nameNodeTask(t, cluster, "nn1", "n\n", "-format"), "Replace it?")
-	nameNodeTask(t, cluster, "nn1", "y\n", "-format", "-clusterid", "moved").Must(t)
+	wantRefusal(t, nameNodeTask(t, cluster, "y\n", "-format", "-nonInteractive"), "already holds data", "-force")
+	wantRefusal(t, nameNodeTask(t, cluster, "n\n", "-format"), "Replace it?")
+	nameNodeTask(t, cluster, "y\n", "-format", "-clusterid", "moved").Must(t)
 	mkdir("/inside")
 	cluster.Kill("nn1")
 
 	settings["dfs.namenode.shared.edits.dir"] = cluster.JournalURI("shared")
 	cluster.Configure("nn1", settings)
-	wantRefusal(t, nameNodeTask(t, cluster, "nn1", ""), "-initializeSharedEdits")
-	nameNodeTask(t, cluster, "nn1", "", "-initializeSharedEdits").Must(t)
+	wantRefusal(t, nameNodeTask(t, cluster, ""), "-initializeSharedEdits")
+	nameNodeTask(t, cluster, "", "-initializeSharedEdits").Must(t)
 	mkdir("/shared")
 	cluster.Stop("nn1")
-	if said := nameNodeTask(t, cluster, "nn1", "", "-recover").Must(t); !strings.Contains(said, "nothing to recover") {
+	if said := nameNodeTask(t, cluster, "", "-recover").Must(t); !strings.Contains(said, "nothing to recover") {
 		t.Fatalf("on a whole history, -recover said %q", said)
 	}
 
 	cluster.Kill(members...)
 	wipe(t, cluster, members...)
 	cluster.Restart(members...)
-	wantRefusal(t, nameNodeTask(t, cluster, "nn1", "n\n", "-recover"), "nothing was changed")
-	nameNodeTask(t, cluster, "nn1", "y\n", "-recover").Must(t)
+	wantRefusal(t, nameNodeTask(t, cluster, "n\n", "-recover"), "nothing was changed")
+	nameNodeTask(t, cluster, "y\n", "-recover").Must(t)
 	mkdir("/recovered")
 	if entries, err := c.ReadDir(t.Context(), "/"); err != nil || len(entries) != 3 {
 		t.Fatalf("the root holds %v, %v", entries, err)

@@ -36,7 +36,11 @@ type query struct {
 
 var queries = map[string]func(*query) error{
 	"GETFILESTATUS": func(q *query) error { return q.reply("FileStatus", describe(&q.status)) },
-	"LISTSTATUS":    listStatus, "GETCONTENTSUMMARY": contentSummary, "GETACLSTATUS": aclStatus,
+	"LISTSTATUS": func(q *query) error {
+		listStatus(q)
+		return nil
+	},
+	"GETCONTENTSUMMARY": contentSummary, "GETACLSTATUS": aclStatus,
 	"GETXATTRS": getXAttrs, "LISTXATTRS": listXAttrs,
 }
 
@@ -100,7 +104,7 @@ func describe(s *namespace.Status) rest.Object {
 }
 
 // listStatus streams, as a folder may have a million entries.
-func listStatus(q *query) error {
+func listStatus(q *query) {
 	q.w.Header().Set("Content-Type", "application/json")
 	_, _ = io.WriteString(q.w, `{"FileStatuses":{"FileStatus":[`)
 	encoder, comma := json.NewEncoder(q.w), ""
@@ -110,7 +114,6 @@ func listStatus(q *query) error {
 		return encoder.Encode(describe(s)) == nil
 	})
 	_, _ = io.WriteString(q.w, "]}}\n") // The caller has gone.
-	return nil
 }
 
 func contentSummary(q *query) error {
