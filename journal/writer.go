@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -19,6 +20,9 @@ const (
 	// A writer ticks often enough for its lease, and for its retries under a long lease.
 	ticksPerLease = 40
 	longestTick   = 25 * time.Millisecond
+	// After minGathered answers at once, the next batch waits until quietYields yields bring no append.
+	minGathered = 8
+	quietYields = 32
 )
 
 // Writer is the holder of a log's lease. It is safe for concurrent use.
@@ -30,6 +34,7 @@ type Writer struct {
 	session session
 	born    time.Time
 	lease   atomic.Int64 // When the lease ends, as a time since born.
+	held    atomic.Int64 // About how many bytes AppendAsync has staged and not flushed.
 	serving chan struct{}
 	done    chan struct{}
 
@@ -157,18 +162,26 @@ func (w *Writer) advance(change func(now time.Time)) (due bool) {
 
 // notify calls back in order, outside the lock, until none is due.
 func (w *Writer) notify() {
-	for {
+	for answered := 0; ; {
 		w.mu.Lock()
 		committed, err := w.machine.Committed(), w.machine.Err()
 		n := 0
 		for n < len(w.waiting) && (err != nil || w.waiting[n].through <= committed) {
 			n++
 		}
-		due := w.waiting[:n]
-		w.waiting, w.notifying = w.waiting[n:], n > 0
+		due, gather := w.waiting[:n], n == 0 && answered >= minGathered
+		w.waiting, w.notifying = w.waiting[n:], n > 0 || gather
+		done := !w.notifying
 		w.mu.Unlock()
-		if n == 0 {
+		if done {
+			if w.held.Load() > 0 && w.advance(w.sendHeld) {
+				continue
+			}
 			return
+		}
+		if answered += n; gather {
+			w.gather()
+			answered = 0
 		}
 		for _, f := range due {
 			if f.through <= committed {
@@ -178,6 +191,24 @@ func (w *Writer) notify() {
 			}
 		}
 		clear(due)
+	}
+}
+
+// gather lets those who were just answered append again, for as long as they
+// keep coming. Else the first of them would take a sync of its own, every time.
+func (w *Writer) gather() {
+	for seen, quiet := w.held.Load(), 0; quiet < quietYields; quiet++ {
+		runtime.Gosched()
+		if now := w.held.Load(); now != seen && now < protocol.MaxBatchBytes/4 {
+			seen, quiet = now, 0
+		}
+	}
+}
+
+// sendHeld flushes for AppendAsync.
+func (w *Writer) sendHeld(now time.Time) {
+	if w.held.Swap(0) > 0 {
+		w.machine.Flush(now)
 	}
 }
 
@@ -202,15 +233,18 @@ func (w *Writer) Flush(done func(error)) {
 // AppendAsync is Stage and Flush in one. Many may be in flight, and share syncs.
 // A record that is refused calls done at once.
 func (w *Writer) AppendAsync(record []byte, done func(Txid, error)) {
-	var err error
-	w.step(func(now time.Time) {
-		var txid Txid
-		if txid, err = w.machine.Stage(record); err == nil {
-			w.waiting = append(w.waiting, flush{w.machine.Flush(now), func(err error) { done(txid, err) }})
-		}
-	})
+	w.mu.Lock()
+	txid, err := w.machine.Stage(record)
+	idle := !w.notifying && len(w.waiting) == 0 // If not, the next commit's notify sends it.
+	if err == nil {
+		w.waiting = append(w.waiting, flush{txid, func(err error) { done(txid, err) }})
+		w.held.Add(int64(len(record)) + 1)
+	}
+	w.mu.Unlock()
 	if err != nil {
 		done(0, err)
+	} else if idle {
+		w.step(w.sendHeld)
 	}
 }
 
@@ -263,7 +297,10 @@ func (w *Writer) Err() error {
 // empty, and returns the next segment's first txid. A roll takes no txid.
 func (w *Writer) Roll(ctx context.Context) (Txid, error) {
 	var through Txid
-	w.step(func(now time.Time) { through = w.machine.Roll(now) })
+	w.step(func(now time.Time) {
+		w.sendHeld(now)
+		through = w.machine.Roll(now)
+	})
 	for {
 		w.mu.Lock()
 		start, rolled, err := w.segment, w.rolled, w.machine.Err()

@@ -31,13 +31,15 @@ var (
 
 // Encode wraps body in the envelope. A struct becomes a map by field name or
 // `msgpack` tag, so it can gain fields later.
-func Encode(body any) ([]byte, error) {
-	var out bytes.Buffer
-	out.Grow(256)
+func Encode(body any) ([]byte, error) { return EncodeInto(make([]byte, 0, 256), body) }
+
+// EncodeInto is [Encode] with a buffer to overwrite.
+func EncodeInto(buffer []byte, body any) ([]byte, error) {
+	out := bytes.NewBuffer(buffer[:0])
 	out.Write([]byte{msgpcode.FixedArrayLow | envelopeFields, envelopeVersion, msgpcode.Nil})
 	encoder := msgpack.GetEncoder()
 	defer msgpack.PutEncoder(encoder)
-	encoder.Reset(&out)
+	encoder.Reset(out)
 	encoder.UseCompactInts(true)
 	if err := encoder.Encode(body); err != nil {
 		return nil, fmt.Errorf("encode %T: %w", body, err)

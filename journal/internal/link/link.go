@@ -25,6 +25,7 @@ type Link struct {
 	inbox  string
 	logger *slog.Logger
 	queue  chan outgoing
+	buffer []byte // The sender's own.
 	closed chan struct{}
 	done   chan struct{}
 
@@ -77,11 +78,12 @@ func (l *Link) run(address string, credentials bus.Credentials) error {
 }
 
 func (l *Link) publish(conn *nats.Conn, out *outgoing) {
-	data, err := bus.Encode(&out.request)
+	data, err := bus.EncodeInto(l.buffer, &out.request)
 	if err != nil {
 		l.logger.Error("cannot encode a journal request", "error", err)
 		return
 	}
+	l.buffer = data
 	message := nats.Msg{Subject: out.route.subjects[out.request.Op.Channel()], Data: data}
 	if out.request.Op != protocol.OpCommit {
 		message.Reply = out.route.replyTo

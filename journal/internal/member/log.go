@@ -265,7 +265,7 @@ func (l *log) write(now time.Time, r *protocol.Request) protocol.Reply {
 	var err error
 	switch {
 	case r.Op == protocol.OpAppend:
-		if err = s.append(r.Segment, r.From, r.Committed, r.Records); err != nil && s.open != nil {
+		if err = s.append(r.Segment, r.From, r.Committed, r.Records, now.Before(l.readers.watchedUntil)); err != nil && s.open != nil {
 			l.report(err) // The segment has undone the write by itself.
 			return refusal(err)
 		}

@@ -15,7 +15,7 @@ import (
 	"github.com/tuskfs/tuskfs/journal/segment"
 )
 
-// cacheBytes of the newest records are served from memory.
+// cacheBytes of the newest records are served from memory, while tailers watch.
 const cacheBytes = 1 << 20
 
 type (
@@ -235,7 +235,7 @@ func (s *store) holeFrom(t txid) txid {
 
 // append syncs the records that extend a segment. It ignores those that it has
 // and those that would leave a gap; the reply tells the writer where it stands.
-func (s *store) append(of span, from, committed txid, records segment.Packed) error {
+func (s *store) append(of span, from, committed txid, records segment.Packed, cache bool) error {
 	count, _ := records.Count()
 	target, next := s.open, of.First
 	if s.newest().Same(of) {
@@ -262,14 +262,20 @@ func (s *store) append(of span, from, committed txid, records segment.Packed) er
 		return err
 	}
 	s.open = target
-	if s.cache.Next() != next {
-		s.cache.Reset(next)
+	if cache {
+		s.remember(next, records)
 	}
-	for record := range records.All(next) {
+	return nil
+}
+
+func (s *store) remember(first txid, records segment.Packed) {
+	if s.cache.Next() != first {
+		s.cache.Reset(first)
+	}
+	for record := range records.All(first) {
 		s.cache.Add(record)
 	}
 	s.cache.Trim(0, s.cache.Next(), cacheBytes)
-	return nil
 }
 
 // dropOpen discards an open segment that was abandoned, or is finalized elsewhere.
