@@ -14,7 +14,7 @@ import (
 // sync. The zeros ahead grow with the file; large frames gain nothing from them.
 const (
 	maxZeroFillBytes = 256 << 10
-	largeFrameBytes  = 16 << 10
+	largeFrameBytes  = maxZeroFillBytes / 2
 )
 
 var zeros [maxZeroFillBytes]byte
