@@ -25,6 +25,7 @@ import (
 	"github.com/tuskfs/tuskfs/journal/clock"
 	"github.com/tuskfs/tuskfs/journal/disk"
 	"github.com/tuskfs/tuskfs/namespace"
+	"github.com/tuskfs/tuskfs/projections/audit"
 	"github.com/tuskfs/tuskfs/projections/feed/change"
 )
 
@@ -37,8 +38,8 @@ const (
 	// startPatience lets a JetStream cluster elect a leader, and a NameNode start.
 	startPatience = 30 * time.Second
 	retryPause    = 500 * time.Millisecond
-	// gatherPause lets edits gather while they come fast, so that a busy file system is followed in few large reads.
-	gatherPause = 2 * time.Millisecond
+	// gatherPause is the longest that an edit waits for others, with which it is read and published.
+	gatherPause = 8 * time.Millisecond
 )
 
 var validStream = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
@@ -211,7 +212,7 @@ func (f *Feed) follow(ctx context.Context, s *session) error {
 			return err
 		}
 	}
-	for batch, err := range f.options.Journal.Follow(ctx, journal.Txid(saved+1)) {
+	for batch, err := range audit.Gathered(ctx, f.options.Journal, journal.Txid(saved+1), f.options.Clock, gatherPause) {
 		if errors.Is(err, journal.ErrPurged) {
 			return err // The next session starts from a newer image if it can, and else says what is lost.
 		} else if err != nil {
@@ -231,9 +232,6 @@ func (f *Feed) follow(ctx context.Context, s *session) error {
 				saved = m.resumable.Txid()
 			default:
 			}
-		}
-		if batch.CaughtUp {
-			_ = clock.Sleep(ctx, f.options.Clock, gatherPause) // Follow sees the end of ctx.
 		}
 	}
 	return ctx.Err()

@@ -16,11 +16,15 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tuskfs/tuskfs/journal"
+	"github.com/tuskfs/tuskfs/journal/clock"
 	"github.com/tuskfs/tuskfs/journal/disk"
 	"github.com/tuskfs/tuskfs/namespace/edit"
 	"github.com/tuskfs/tuskfs/projections/audit"
 	"github.com/tuskfs/tuskfs/tools/cli"
 )
+
+// followPause is the longest that --follow is behind.
+const followPause = 100 * time.Millisecond
 
 const help = `Usage: tuskfs audit [--path P] [--user U] [--op O] [--since T] [--until T] [--from TXID] [--follow] [--json] [SEGMENT...]
 
@@ -103,7 +107,7 @@ func run(ctx context.Context, env *cli.Env, args []string) error {
 	if !r.follow {
 		return r.print(ctx, env, log.Tail(ctx, journal.Txid(r.from)))
 	}
-	if err := r.print(ctx, env, log.Follow(ctx, journal.Txid(r.from))); ctx.Err() == nil {
+	if err := r.print(ctx, env, audit.Gathered(ctx, log, journal.Txid(r.from), clock.Real{}, followPause)); ctx.Err() == nil {
 		return err
 	}
 	return nil

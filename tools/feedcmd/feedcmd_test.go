@@ -248,18 +248,21 @@ func TestBadFlagsAreRefused(t *testing.T) {
 	}
 }
 
-// BenchmarkDelay measures from a mkdir's reply to its arrival at a consumer, with one call in flight.
+// BenchmarkDelay measures from a mkdir's reply to its arrival at a consumer, while one writer goes as fast as it can.
 func BenchmarkDelay(b *testing.B) {
 	s := newSite(b, minicluster.Options{})
 	f := s.feed(feed.Options{Dir: b.TempDir()})
 	defer f.Close()
-	next := feedtest.Consume(b, s.connect(f), "tuskfs.mkdir.>")
+	next, replies := feedtest.Consume(b, s.connect(f), "tuskfs.mkdir.>"), make(chan time.Time, 1<<16)
+	go func() {
+		for i := 0; s.Client().Mkdir(b.Context(), fmt.Sprint("/", i), 0o755) == nil; i++ {
+			replies <- time.Now()
+		}
+	}()
 	var delays []time.Duration
 	for b.Loop() {
-		s.must(s.Client().Mkdir(b.Context(), fmt.Sprint("/", len(delays)), 0o755))
-		replied := time.Now()
 		next()
-		delays = append(delays, time.Since(replied))
+		delays = append(delays, time.Since(<-replies))
 	}
 	slices.Sort(delays)
 	b.ReportMetric(delays[len(delays)/2].Seconds()*1000, "median-ms")
