@@ -23,6 +23,19 @@ func pollEvents(t *testing.T, address, user string, from int64) (*wire.EventsLis
 	return response.GetEventsList(), err
 }
 
+func describeBatch(t *testing.T, batch *wire.EventBatch) (text string) {
+	for _, event := range batch.GetEvents() {
+		if text += strings.TrimPrefix(event.GetType().String(), "EVENT_") + " "; event.GetType() == wire.EventType_EVENT_CLOSE {
+			var closed wire.LengthEvent
+			if err := proto.Unmarshal(event.GetContents(), &closed); err != nil {
+				t.Fatal(err)
+			}
+			text += fmt.Sprint(closed.GetFileSize(), " ")
+		}
+	}
+	return text + ";"
+}
+
 // The events themselves are compared with Apache's in tools/compat.
 func TestEveryRoleServesInotifyInPagesWithoutAGap(t *testing.T) {
 	t.Parallel()
@@ -50,14 +63,7 @@ func TestEveryRoleServesInotifyInPagesWithoutAGap(t *testing.T) {
 			}
 			next = list.GetLastTxid() + 1
 			for _, batch := range list.GetBatch() {
-				for _, event := range batch.GetEvents() {
-					if got += strings.TrimPrefix(event.GetType().String(), "EVENT_") + " "; event.GetType() == wire.EventType_EVENT_CLOSE {
-						var closed wire.LengthEvent
-						check(proto.Unmarshal(event.GetContents(), &closed))
-						got += fmt.Sprint(closed.GetFileSize(), " ")
-					}
-				}
-				got += ";"
+				got += describeBatch(t, batch)
 			}
 		}
 		if got != want {

@@ -94,10 +94,10 @@ func TestARestartedDataNodeReportsWhatItHasNow(t *testing.T) {
 	h := b.host("", many(2*event.MaxReplicas+5)...)
 	b.await(f, "a report in three chunks", func(t Totals) bool { return t.Deleting == 2*event.MaxReplicas+5 && t.Reporting == 0 })
 	h.link.Close()
-	b.await(f, "news that it left", func(t Totals) bool { return t.Writable == 0 && t.Live == 1 })
+	b.await(f, "news that it left", func(t Totals) bool { return writable(f) == 0 && t.Live == 1 })
 	h.replicas = map[edit.BlockID]event.Replica{sample.ID: finalized(sample)}
 	h.start()
-	b.await(f, "the second report", func(t Totals) bool { return t.Deleting == 1 && t.Writable == 1 })
+	b.await(f, "the second report", func(t Totals) bool { return t.Deleting == 1 && writable(f) == 1 })
 }
 
 func TestEventsDuringAReportWinOverIt(t *testing.T) {
@@ -252,7 +252,11 @@ func TestAFailoverDuringADeletionKeepsTheOtherCopy(t *testing.T) {
 	finish(next, sample, 1)
 	eventually(t, "the old active's deletion", deleting.isReached)
 	next.Activate(2) // The old one has not noticed.
-	b.await(next, "the other node's confirmation", func(t Totals) bool { return t.Epoch == 2 })
+	eventually(t, "the other node's confirmation", func() bool {
+		next.mu.RLock()
+		defer next.mu.RUnlock()
+		return max(next.slots[1].epoch, next.slots[2].epoch) == 2
+	})
 	next.repairRound()
 	if got := next.Holders(sample); len(got) != 2 {
 		t.Fatalf("the new active has ordered a deletion too: %v are left", got)

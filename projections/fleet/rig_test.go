@@ -96,6 +96,8 @@ func (b *testbed) awaitReports(f *Fleet, nodes int) {
 	b.await(f, "all reports", func(t Totals) bool { return t.Live == nodes && t.Reporting == 0 })
 }
 
+func writable(f *Fleet) int { return len(f.Choose(Placement{Count: 100})) }
+
 func finish(f *Fleet, block edit.Block, replication uint16) {
 	f.Apply([]edit.BlockChange{{Block: block, State: edit.BlockFinished, Replication: replication, File: 1}}, issued)
 }

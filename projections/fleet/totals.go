@@ -14,13 +14,11 @@ type Totals struct {
 
 	Live, Dead, Stale, Decommissioning int
 	Reporting                          int // Live nodes whose full report is still to come.
-	Writable                           int // Live nodes that may be chosen for a block, if they have room.
 	Racks                              int
 	// Capacity and Remaining cover the live nodes in service; Used covers those being decommissioned too.
 	Capacity, Used, Remaining int64
 
-	// Epoch and Highest are the highest that any DataNode has reported. A restored namespace must start above them.
-	Epoch   uint64
+	// Highest is the highest id and stamp that any DataNode has reported. A restored namespace must start above them.
 	Highest blocks.Issued
 }
 
@@ -33,7 +31,6 @@ func (f *Fleet) Totals() Totals {
 		t.Copying = f.planner.Copying()
 	}
 	for _, m := range f.slots[1:] {
-		t.Epoch = max(t.Epoch, m.epoch)
 		if m.dead {
 			t.Dead += count(f.listed(m))
 			continue
@@ -42,7 +39,6 @@ func (f *Fleet) Totals() Totals {
 		t.Stale += count(m.stale)
 		t.Decommissioning += count(m.admin == Decommissioning)
 		t.Reporting += count(!m.inStep)
-		t.Writable += count(m.admin == InService && !m.away && m.rack != "")
 		if m.admin == InService {
 			t.Capacity, t.Remaining = t.Capacity+m.node.Capacity, t.Remaining+m.node.Remaining
 		}

@@ -16,14 +16,20 @@ async def watch(url: str) -> None:
     # With one message out at a time, a redelivery cannot overtake a later message.
     config = ConsumerConfig(max_ack_pending=1)
     subscription = await connection.jetstream().subscribe(
-        "tuskfs.close.>", stream="tuskfs", durable="python-example", manual_ack=True, config=config
+        "tuskfs.close.>",
+        stream="tuskfs",
+        durable="python-example",
+        manual_ack=True,
+        config=config,
     )
     last = (0, 0)  # A real consumer stores this together with its results.
     async for message in subscription.messages:
         change = json.loads(message.data)
         if (position := (change["txid"], change["index"])) > last:
             last = position
-            print(change["txid"], json.dumps(change["path"]), change["length"], flush=True)
+            print(
+                change["txid"], json.dumps(change["path"]), change["length"], flush=True
+            )
         await message.ack()
 
 
