@@ -18,7 +18,7 @@ func refuse(err error) func(*shell, context.Context, flags, []string) error {
 }
 
 const parallelHelp = `
--t N  copy N files at a time (16)
+-t N  copy N files at a time (32)
 -q N  accepted, and of no effect`
 
 // commands is a function because help, which is among them, lists them.

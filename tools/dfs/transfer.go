@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	defaultParallelCopies = 16
+	defaultParallelCopies = 32
 	maxParallelCopies     = 1024
 )
 
