@@ -21,17 +21,27 @@ const (
 )
 
 const (
-	pastSuffix = 1 + idBytes
 	pastTables = heldBlockTable - pastEntryTable + 1
 	forever    = math.MaxUint64
 )
 
-// until adds the txid that replaced a row. No name holds a zero byte, so a row's versions sort together.
-func (k key) until(txid uint64) key { return append(slices.Clip(k), 0).number(txid) }
+// until adds the txid that replaced a row. No name holds a zero byte, so a row's versions sort together. The txid has
+// no leading zeros; its length stands before it for sorting, and after it for splitting.
+func (k key) until(txid uint64) key {
+	digits := bytes.TrimLeft(keyOf(txid), "\x00")
+	return slices.Concat(k, key{0, byte(len(digits))}, digits, key{byte(len(digits))})
+}
 
 func (k key) splitPast() (row key, until uint64) {
-	cut := max(len(k)-pastSuffix, 0)
-	return k[:cut], k[min(cut+1, len(k)):].numberAt(0)
+	end := len(k) - 1
+	if end < 0 || int(k[end])+2 > end {
+		return nil, 0
+	}
+	digits := k[end-int(k[end]) : end]
+	for _, digit := range digits {
+		until = until<<8 | uint64(digit)
+	}
+	return k[:end-len(digits)-2], until
 }
 
 // past returns the first version of a row that was replaced after a txid.

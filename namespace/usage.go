@@ -54,9 +54,10 @@ func (u usage) under(id edit.PolicyID) usage {
 	return u
 }
 
-// appendTo writes the last field of a record: the storage types are left out while none is used.
+// appendTo writes the last field of a record. The sizes are stored as what they differ from those of closed files with
+// three replicas and no policy, and the storage types are left out while none is used.
 func (u *usage) appendTo(w packed.Writer) packed.Writer {
-	w = w.Int(u.files).Int(u.folders).Int(u.length).Int(u.space).Int(u.looseFirst).Int(u.looseOthers).
+	w = w.Int(u.files).Int(u.folders).Int(u.length).Int(u.space - 3*u.length).Int(u.looseFirst - u.length).Int(u.looseOthers - 2*u.length).
 		Int(u.snapshottable).Int(u.snapshots)
 	if u.byType != [edit.StorageTypes]int64{} {
 		for _, bytes := range u.byType {
@@ -67,8 +68,9 @@ func (u *usage) appendTo(w packed.Writer) packed.Writer {
 }
 
 func (u *usage) read(r *packed.Reader) {
-	u.files, u.folders, u.length, u.space = r.Int(), r.Int(), r.Int(), r.Int()
-	u.looseFirst, u.looseOthers, u.snapshottable, u.snapshots = r.Int(), r.Int(), r.Int(), r.Int()
+	u.files, u.folders, u.length = r.Int(), r.Int(), r.Int()
+	u.space, u.looseFirst, u.looseOthers = r.Int()+3*u.length, r.Int()+u.length, r.Int()+2*u.length
+	u.snapshottable, u.snapshots = r.Int(), r.Int()
 	for i := 0; i < len(u.byType) && r.More(); i++ {
 		u.byType[i] = r.Int()
 	}

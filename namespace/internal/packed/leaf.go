@@ -13,8 +13,11 @@ import (
 //	bytes shared at the start | bytes shared at the end | the middle | the value
 const (
 	splitAbove = 320 // Bytes in a leaf. Every lookup scans one, and every update copies one.
-	mergeBelow = splitAbove / 4
-	usualKey   = 128 // Keys up to this length are decoded on the stack.
+	// A leaf of long entries grows further, until it has enough of them to be worth its own key and pointers.
+	fewEntries  = 12
+	largestLeaf = 4 * splitAbove
+	mergeBelow  = splitAbove / 4
+	usualKey    = 128 // Keys up to this length are decoded on the stack.
 )
 
 // nextKey reads an entry's key, and builds it in place of the previous one.
@@ -133,6 +136,20 @@ func splice(leaf string, c change) (changed string, lastAt int) {
 		lastAt = cut
 	}
 	return sandwich(leaf[:cut], w, r.Rest()), lastAt
+}
+
+func overfull(leaf string) bool {
+	if len(leaf) <= splitAbove || len(leaf) > largestLeaf {
+		return len(leaf) > largestLeaf
+	}
+	r := Read(leaf)
+	for range fewEntries {
+		r.Uint()
+		r.Uint()
+		r.Text()
+		r.Text()
+	}
+	return r.More()
 }
 
 // split cuts a leaf before its first entry at or past the offset, or else before its last. It fails on a single entry.

@@ -113,7 +113,7 @@ func (n *treeNode) changeLeaf(i int, c change) {
 	case c.remove && len(leaf) < mergeBelow && i > 0 && len(n.leaves[i-1]) < splitAbove-mergeBelow:
 		n.leaves[i-1] = join(n.leaves[i-1], leaf)
 		n.bounds, n.leaves = without(n.bounds, i), without(n.leaves, i)
-	case !c.remove && len(leaf) > splitAbove:
+	case !c.remove && overfull(leaf):
 		// Keys that arrive in order leave full leaves behind them.
 		if left, bound, right, ok := split(leaf, max(lastAt, len(leaf)/2)); ok {
 			n.leaves[i] = left
