@@ -222,9 +222,9 @@ func (w *world) read(command, path string, args []string) (string, error) {
 		policy, err = view.StoragePolicy(c, path)
 		add("%s", policy.Name)
 	case "diff":
-		var lines []namespace.Difference
-		lines, err = view.Diff(c, path, strings.Trim(args[0], "."), strings.Trim(args[1], "."))
-		for _, line := range lines {
+		var diff namespace.Comparison
+		diff, err = view.Diff(c, path, strings.Trim(args[0], "."), strings.Trim(args[1], "."))
+		for _, line := range diff.Lines() {
 			add("%s:%s", line.Change, strings.TrimSuffix(line.Path+">"+line.To, ">"))
 		}
 	case "snapshots":

@@ -26,24 +26,47 @@ type Difference struct {
 	To     string // Of a rename.
 }
 
+// Comparison is what Diff finds.
+type Comparison struct {
+	Forwards  []Difference // From the earlier side to the later.
+	Backwards bool         // It was asked for the other way round.
+}
+
+// Lines returns the differences in the direction that was asked for.
+func (c Comparison) Lines() []Difference {
+	all := slices.Clone(c.Forwards)
+	for i := 0; c.Backwards && i < len(all); i++ {
+		switch line := &all[i]; line.Change {
+		case Created:
+			line.Change = Removed
+		case Removed:
+			line.Change = Created
+		case Renamed:
+			line.Path, line.To = line.To, line.Path
+		case Modified:
+		}
+	}
+	return all
+}
+
 // Diff compares a folder in two snapshots, of it or of a folder above it. An empty name stands for the present.
 // It visits only folders in which something has changed, but checks that an ordinary caller may list them all.
-func (v *View) Diff(c *Caller, path, from, to string) ([]Difference, error) {
+func (v *View) Diff(c *Caller, path, from, to string) (Comparison, error) {
 	p, err := v.existingFolder(c, path, toRead)
 	if err != nil {
-		return nil, err
+		return Comparison{}, err
 	}
 	root := slices.IndexFunc(p.chain, func(n inode) bool { return n.snapshottable })
 	if root < 0 || strings.Contains(p.path+"/", "/"+snapshotFolder+"/") {
-		return nil, refuse(SnapshotRefused, p.path, "The path %s is neither snapshottable nor under a snapshot root!", p.path)
+		return Comparison{}, refuse(SnapshotRefused, p.path, "The path %s is neither snapshottable nor under a snapshot root!", p.path)
 	}
 	early, err := v.compared(c, &p, root, from)
 	if err != nil {
-		return nil, err
+		return Comparison{}, err
 	}
 	late, err := v.compared(c, &p, root, to)
 	if err != nil || from == to {
-		return nil, err
+		return Comparison{}, err
 	}
 	backwards := early.at == 0 || late.at != 0 && late.at < early.at
 	if backwards {
@@ -51,9 +74,9 @@ func (v *View) Diff(c *Caller, path, from, to string) ([]Difference, error) {
 	}
 	d := differ{early: early, late: late, top: p.deepest().id, names: map[edit.InodeID]map[edit.InodeID]string{}, renamed: map[edit.InodeID]bool{}}
 	if d.compare(d.top, ""); d.count > MaxDifferences {
-		return nil, refuse(SnapshotRefused, p.path, "There are more than %d differences: compare a folder further down", MaxDifferences)
+		return Comparison{}, refuse(SnapshotRefused, p.path, "There are more than %d differences: compare a folder further down", MaxDifferences)
 	}
-	return d.report(backwards), nil
+	return Comparison{d.report(), backwards}, nil
 }
 
 // compared returns one side of a comparison, once it is clear that the caller may see it.
@@ -184,7 +207,7 @@ func (d *differ) lateNames(parent edit.InodeID) map[edit.InodeID]string {
 }
 
 // report is in Hadoop's order: level by level, each folder followed by what came to it and then by what left it.
-func (d *differ) report(backwards bool) (all []Difference) {
+func (d *differ) report() (all []Difference) {
 	slices.SortFunc(d.modified, func(a, b modification) int {
 		x, y := strings.Split(a.path, "/"), strings.Split(b.path, "/")
 		return cmp.Or(cmp.Compare(len(x), len(y)), slices.Compare(x, y))
@@ -197,17 +220,6 @@ func (d *differ) report(backwards bool) (all []Difference) {
 			}
 		}
 		all = append(all, m.left...)
-	}
-	for i := 0; backwards && i < len(all); i++ {
-		switch line := &all[i]; line.Change {
-		case Created:
-			line.Change = Removed
-		case Removed:
-			line.Change = Created
-		case Renamed:
-			line.Path, line.To = line.To, line.Path
-		case Modified:
-		}
 	}
 	return all
 }

@@ -71,7 +71,7 @@ func (w *world) checkSnapshots(pictures map[uint64]picture, compare bool) {
 					}
 				}
 			}
-			w.checkDiff(want, takePicture(view, root.Path), must(view.Diff(superuser, root.Path, s.Name, "")))
+			w.checkDiff(want, takePicture(view, root.Path), must(view.Diff(superuser, root.Path, s.Name, "")).Lines())
 		}
 	}
 }

@@ -68,9 +68,9 @@ func getSnapshotListing(c *call, view *namespace.View, r *wire.SnapshotRootReque
 }
 
 func getSnapshotDiffReport(c *call, view *namespace.View, r *wire.SnapshotPairRequest) (*wire.GetSnapshotDiffReportResponse, error) {
-	lines, err := view.Diff(c.who, r.GetSnapshotRoot(), r.GetFrom(), r.GetTo())
+	diff, err := view.Diff(c.who, r.GetSnapshotRoot(), r.GetFrom(), r.GetTo())
 	report := wire.SnapshotDiffReport_builder{SnapshotRoot: new(r.GetSnapshotRoot()), From: new(r.GetFrom()), To: new(r.GetTo())}
-	report.Entries = convertAll(lines, func(line namespace.Difference) *wire.SnapshotDifference {
+	report.Entries = convertAll(diff.Lines(), func(line namespace.Difference) *wire.SnapshotDifference {
 		entry := wire.SnapshotDifference_builder{Fullpath: []byte(line.Path), Label: new(string(line.Change))}.Build()
 		if line.Change == namespace.Renamed {
 			entry.SetTargetPath([]byte(line.To))
@@ -78,4 +78,31 @@ func getSnapshotDiffReport(c *call, view *namespace.View, r *wire.SnapshotPairRe
 		return entry
 	})
 	return wire.GetSnapshotDiffReportResponse_builder{Report: report.Build()}.Build(), err
+}
+
+// getSnapshotDiffReportListing answers in one page. The client puts the report together itself, from the earlier
+// snapshot to the later, and uses the ids only to match entries up: so they are just line numbers.
+func getSnapshotDiffReportListing(c *call, view *namespace.View, r *wire.SnapshotPairRequest) (*wire.GetSnapshotDiffReportListingResponse, error) {
+	diff, err := view.Diff(c.who, r.GetSnapshotRoot(), r.GetFrom(), r.GetTo())
+	listing := wire.DiffListing_builder{
+		IsFromEarlier: new(!diff.Backwards), Cursor: wire.DiffListingCursor_builder{StartPath: []byte{}, Index: new(int32(-1))}.Build(),
+	}
+	var folder uint64
+	for i, line := range diff.Forwards {
+		entry := wire.DiffListingEntry_builder{Fullpath: []byte(line.Path), DirId: new(folder), FileId: new(uint64(i)), IsReference: new(false)}
+		switch line.Change {
+		case namespace.Modified:
+			folder = uint64(i)
+			entry.DirId, entry.IsReference = entry.FileId, new(true)
+			listing.Modified = append(listing.Modified, entry.Build())
+		case namespace.Created:
+			listing.Created = append(listing.Created, entry.Build())
+		case namespace.Renamed:
+			entry.IsReference, entry.TargetPath = new(true), []byte(line.To)
+			fallthrough
+		case namespace.Removed:
+			listing.Deleted = append(listing.Deleted, entry.Build())
+		}
+	}
+	return wire.GetSnapshotDiffReportListingResponse_builder{Listing: listing.Build()}.Build(), err
 }

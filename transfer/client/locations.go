@@ -18,6 +18,12 @@ func (c *Client) locateAll(ctx context.Context, name string) (*wire.LocatedBlock
 	if err == nil {
 		err = pathError("open", name, checkPlain(located))
 	}
+	// In a snapshot, Apache gives a block the length that later appends gave it.
+	for _, block := range located.GetBlocks() {
+		if length := located.GetFileLength(); !located.GetUnderConstruction() && blockEnd(block) > int64(length) {
+			block.GetB().SetNumBytes(length - min(length, block.GetOffset()))
+		}
+	}
 	return located, err
 }
 

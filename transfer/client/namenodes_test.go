@@ -192,6 +192,19 @@ func TestEncodedFilesAreRefused(t *testing.T) {
 	}
 }
 
+func TestASnapshotsFileEndsBeforeWhatWasAppendedLater(t *testing.T) {
+	t.Parallel()
+	const block = `{b {pool_id: "" block_id: 1 generation_stamp: 1 num_bytes: 12} offset: 0 corrupt: false
+		block_token {identifier: "" password: "" kind: "" service: ""}}`
+	var located wire.GetBlockLocationsResponse
+	check(t, prototext.Unmarshal([]byte(`locations {file_length: 6 under_construction: false is_last_block_complete: true
+		blocks `+block+` last_block `+block+`}`), &located))
+	apache := newPuppet(t, client.Active, func(call *ipc.Call) { call.Reply(&located) })
+	r := must(clientOf(t, client.Options{}, apache).Open(t.Context(), "/d/.snapshot/s/f"))(t)
+	defer r.Close()
+	wantEqual(t, r.Size(), 6)
+}
+
 func TestTheLeaseIsRenewedWhileAFileIsOpen(t *testing.T) {
 	t.Parallel()
 	var defaults wire.GetServerDefaultsResponse

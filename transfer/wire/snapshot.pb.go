@@ -213,7 +213,7 @@ func (b0 SnapshotRequest_builder) Build() *SnapshotRequest {
 	return m0
 }
 
-// SnapshotPairRequest serves renameSnapshot and getSnapshotDiffReport.
+// SnapshotPairRequest serves renameSnapshot and both kinds of getSnapshotDiffReport.
 type SnapshotPairRequest struct {
 	state                   protoimpl.MessageState `protogen:"opaque.v1"`
 	xxx_hidden_SnapshotRoot *string                `protobuf:"bytes,1,req,name=snapshot_root,json=snapshotRoot"`
@@ -2156,6 +2156,531 @@ func (b0 PurgeDeletedResponse_builder) Build() *PurgeDeletedResponse {
 	return m0
 }
 
+type DiffListingEntry struct {
+	state                  protoimpl.MessageState `protogen:"opaque.v1"`
+	xxx_hidden_Fullpath    []byte                 `protobuf:"bytes,1,req,name=fullpath"`
+	xxx_hidden_DirId       uint64                 `protobuf:"varint,2,req,name=dir_id,json=dirId"`
+	xxx_hidden_IsReference bool                   `protobuf:"varint,3,req,name=is_reference,json=isReference"`
+	xxx_hidden_TargetPath  []byte                 `protobuf:"bytes,4,opt,name=target_path,json=targetPath"`
+	xxx_hidden_FileId      uint64                 `protobuf:"varint,5,opt,name=file_id,json=fileId"`
+	XXX_raceDetectHookData protoimpl.RaceDetectHookData
+	XXX_presence           [1]uint32
+	unknownFields          protoimpl.UnknownFields
+	sizeCache              protoimpl.SizeCache
+}
+
+func (x *DiffListingEntry) Reset() {
+	*x = DiffListingEntry{}
+	mi := &file_transfer_wire_snapshot_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DiffListingEntry) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DiffListingEntry) ProtoMessage() {}
+
+func (x *DiffListingEntry) ProtoReflect() protoreflect.Message {
+	mi := &file_transfer_wire_snapshot_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+func (x *DiffListingEntry) GetFullpath() []byte {
+	if x != nil {
+		return x.xxx_hidden_Fullpath
+	}
+	return nil
+}
+
+func (x *DiffListingEntry) GetDirId() uint64 {
+	if x != nil {
+		return x.xxx_hidden_DirId
+	}
+	return 0
+}
+
+func (x *DiffListingEntry) GetIsReference() bool {
+	if x != nil {
+		return x.xxx_hidden_IsReference
+	}
+	return false
+}
+
+func (x *DiffListingEntry) GetTargetPath() []byte {
+	if x != nil {
+		return x.xxx_hidden_TargetPath
+	}
+	return nil
+}
+
+func (x *DiffListingEntry) GetFileId() uint64 {
+	if x != nil {
+		return x.xxx_hidden_FileId
+	}
+	return 0
+}
+
+func (x *DiffListingEntry) SetFullpath(v []byte) {
+	if v == nil {
+		v = []byte{}
+	}
+	x.xxx_hidden_Fullpath = v
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 0, 5)
+}
+
+func (x *DiffListingEntry) SetDirId(v uint64) {
+	x.xxx_hidden_DirId = v
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 1, 5)
+}
+
+func (x *DiffListingEntry) SetIsReference(v bool) {
+	x.xxx_hidden_IsReference = v
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 2, 5)
+}
+
+func (x *DiffListingEntry) SetTargetPath(v []byte) {
+	if v == nil {
+		v = []byte{}
+	}
+	x.xxx_hidden_TargetPath = v
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 3, 5)
+}
+
+func (x *DiffListingEntry) SetFileId(v uint64) {
+	x.xxx_hidden_FileId = v
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 4, 5)
+}
+
+func (x *DiffListingEntry) HasFullpath() bool {
+	if x == nil {
+		return false
+	}
+	return protoimpl.X.Present(&(x.XXX_presence[0]), 0)
+}
+
+func (x *DiffListingEntry) HasDirId() bool {
+	if x == nil {
+		return false
+	}
+	return protoimpl.X.Present(&(x.XXX_presence[0]), 1)
+}
+
+func (x *DiffListingEntry) HasIsReference() bool {
+	if x == nil {
+		return false
+	}
+	return protoimpl.X.Present(&(x.XXX_presence[0]), 2)
+}
+
+func (x *DiffListingEntry) HasTargetPath() bool {
+	if x == nil {
+		return false
+	}
+	return protoimpl.X.Present(&(x.XXX_presence[0]), 3)
+}
+
+func (x *DiffListingEntry) HasFileId() bool {
+	if x == nil {
+		return false
+	}
+	return protoimpl.X.Present(&(x.XXX_presence[0]), 4)
+}
+
+func (x *DiffListingEntry) ClearFullpath() {
+	protoimpl.X.ClearPresent(&(x.XXX_presence[0]), 0)
+	x.xxx_hidden_Fullpath = nil
+}
+
+func (x *DiffListingEntry) ClearDirId() {
+	protoimpl.X.ClearPresent(&(x.XXX_presence[0]), 1)
+	x.xxx_hidden_DirId = 0
+}
+
+func (x *DiffListingEntry) ClearIsReference() {
+	protoimpl.X.ClearPresent(&(x.XXX_presence[0]), 2)
+	x.xxx_hidden_IsReference = false
+}
+
+func (x *DiffListingEntry) ClearTargetPath() {
+	protoimpl.X.ClearPresent(&(x.XXX_presence[0]), 3)
+	x.xxx_hidden_TargetPath = nil
+}
+
+func (x *DiffListingEntry) ClearFileId() {
+	protoimpl.X.ClearPresent(&(x.XXX_presence[0]), 4)
+	x.xxx_hidden_FileId = 0
+}
+
+type DiffListingEntry_builder struct {
+	_ [0]func() // Prevents comparability and use of unkeyed literals for the builder.
+
+	Fullpath    []byte
+	DirId       *uint64
+	IsReference *bool
+	TargetPath  []byte
+	FileId      *uint64
+}
+
+func (b0 DiffListingEntry_builder) Build() *DiffListingEntry {
+	m0 := &DiffListingEntry{}
+	b, x := &b0, m0
+	_, _ = b, x
+	if b.Fullpath != nil {
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 0, 5)
+		x.xxx_hidden_Fullpath = b.Fullpath
+	}
+	if b.DirId != nil {
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 1, 5)
+		x.xxx_hidden_DirId = *b.DirId
+	}
+	if b.IsReference != nil {
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 2, 5)
+		x.xxx_hidden_IsReference = *b.IsReference
+	}
+	if b.TargetPath != nil {
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 3, 5)
+		x.xxx_hidden_TargetPath = b.TargetPath
+	}
+	if b.FileId != nil {
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 4, 5)
+		x.xxx_hidden_FileId = *b.FileId
+	}
+	return m0
+}
+
+type DiffListingCursor struct {
+	state                  protoimpl.MessageState `protogen:"opaque.v1"`
+	xxx_hidden_StartPath   []byte                 `protobuf:"bytes,1,req,name=start_path,json=startPath"`
+	xxx_hidden_Index       int32                  `protobuf:"varint,2,req,name=index"`
+	XXX_raceDetectHookData protoimpl.RaceDetectHookData
+	XXX_presence           [1]uint32
+	unknownFields          protoimpl.UnknownFields
+	sizeCache              protoimpl.SizeCache
+}
+
+func (x *DiffListingCursor) Reset() {
+	*x = DiffListingCursor{}
+	mi := &file_transfer_wire_snapshot_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DiffListingCursor) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DiffListingCursor) ProtoMessage() {}
+
+func (x *DiffListingCursor) ProtoReflect() protoreflect.Message {
+	mi := &file_transfer_wire_snapshot_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+func (x *DiffListingCursor) GetStartPath() []byte {
+	if x != nil {
+		return x.xxx_hidden_StartPath
+	}
+	return nil
+}
+
+func (x *DiffListingCursor) GetIndex() int32 {
+	if x != nil {
+		return x.xxx_hidden_Index
+	}
+	return 0
+}
+
+func (x *DiffListingCursor) SetStartPath(v []byte) {
+	if v == nil {
+		v = []byte{}
+	}
+	x.xxx_hidden_StartPath = v
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 0, 2)
+}
+
+func (x *DiffListingCursor) SetIndex(v int32) {
+	x.xxx_hidden_Index = v
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 1, 2)
+}
+
+func (x *DiffListingCursor) HasStartPath() bool {
+	if x == nil {
+		return false
+	}
+	return protoimpl.X.Present(&(x.XXX_presence[0]), 0)
+}
+
+func (x *DiffListingCursor) HasIndex() bool {
+	if x == nil {
+		return false
+	}
+	return protoimpl.X.Present(&(x.XXX_presence[0]), 1)
+}
+
+func (x *DiffListingCursor) ClearStartPath() {
+	protoimpl.X.ClearPresent(&(x.XXX_presence[0]), 0)
+	x.xxx_hidden_StartPath = nil
+}
+
+func (x *DiffListingCursor) ClearIndex() {
+	protoimpl.X.ClearPresent(&(x.XXX_presence[0]), 1)
+	x.xxx_hidden_Index = 0
+}
+
+type DiffListingCursor_builder struct {
+	_ [0]func() // Prevents comparability and use of unkeyed literals for the builder.
+
+	StartPath []byte
+	Index     *int32
+}
+
+func (b0 DiffListingCursor_builder) Build() *DiffListingCursor {
+	m0 := &DiffListingCursor{}
+	b, x := &b0, m0
+	_, _ = b, x
+	if b.StartPath != nil {
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 0, 2)
+		x.xxx_hidden_StartPath = b.StartPath
+	}
+	if b.Index != nil {
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 1, 2)
+		x.xxx_hidden_Index = *b.Index
+	}
+	return m0
+}
+
+type DiffListing struct {
+	state                    protoimpl.MessageState `protogen:"opaque.v1"`
+	xxx_hidden_Modified      *[]*DiffListingEntry   `protobuf:"bytes,1,rep,name=modified"`
+	xxx_hidden_Created       *[]*DiffListingEntry   `protobuf:"bytes,2,rep,name=created"`
+	xxx_hidden_Deleted       *[]*DiffListingEntry   `protobuf:"bytes,3,rep,name=deleted"`
+	xxx_hidden_IsFromEarlier bool                   `protobuf:"varint,4,req,name=is_from_earlier,json=isFromEarlier"`
+	xxx_hidden_Cursor        *DiffListingCursor     `protobuf:"bytes,5,opt,name=cursor"`
+	XXX_raceDetectHookData   protoimpl.RaceDetectHookData
+	XXX_presence             [1]uint32
+	unknownFields            protoimpl.UnknownFields
+	sizeCache                protoimpl.SizeCache
+}
+
+func (x *DiffListing) Reset() {
+	*x = DiffListing{}
+	mi := &file_transfer_wire_snapshot_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DiffListing) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DiffListing) ProtoMessage() {}
+
+func (x *DiffListing) ProtoReflect() protoreflect.Message {
+	mi := &file_transfer_wire_snapshot_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+func (x *DiffListing) GetModified() []*DiffListingEntry {
+	if x != nil {
+		if x.xxx_hidden_Modified != nil {
+			return *x.xxx_hidden_Modified
+		}
+	}
+	return nil
+}
+
+func (x *DiffListing) GetCreated() []*DiffListingEntry {
+	if x != nil {
+		if x.xxx_hidden_Created != nil {
+			return *x.xxx_hidden_Created
+		}
+	}
+	return nil
+}
+
+func (x *DiffListing) GetDeleted() []*DiffListingEntry {
+	if x != nil {
+		if x.xxx_hidden_Deleted != nil {
+			return *x.xxx_hidden_Deleted
+		}
+	}
+	return nil
+}
+
+func (x *DiffListing) GetIsFromEarlier() bool {
+	if x != nil {
+		return x.xxx_hidden_IsFromEarlier
+	}
+	return false
+}
+
+func (x *DiffListing) GetCursor() *DiffListingCursor {
+	if x != nil {
+		return x.xxx_hidden_Cursor
+	}
+	return nil
+}
+
+func (x *DiffListing) SetModified(v []*DiffListingEntry) {
+	x.xxx_hidden_Modified = &v
+}
+
+func (x *DiffListing) SetCreated(v []*DiffListingEntry) {
+	x.xxx_hidden_Created = &v
+}
+
+func (x *DiffListing) SetDeleted(v []*DiffListingEntry) {
+	x.xxx_hidden_Deleted = &v
+}
+
+func (x *DiffListing) SetIsFromEarlier(v bool) {
+	x.xxx_hidden_IsFromEarlier = v
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 3, 5)
+}
+
+func (x *DiffListing) SetCursor(v *DiffListingCursor) {
+	x.xxx_hidden_Cursor = v
+}
+
+func (x *DiffListing) HasIsFromEarlier() bool {
+	if x == nil {
+		return false
+	}
+	return protoimpl.X.Present(&(x.XXX_presence[0]), 3)
+}
+
+func (x *DiffListing) HasCursor() bool {
+	if x == nil {
+		return false
+	}
+	return x.xxx_hidden_Cursor != nil
+}
+
+func (x *DiffListing) ClearIsFromEarlier() {
+	protoimpl.X.ClearPresent(&(x.XXX_presence[0]), 3)
+	x.xxx_hidden_IsFromEarlier = false
+}
+
+func (x *DiffListing) ClearCursor() {
+	x.xxx_hidden_Cursor = nil
+}
+
+type DiffListing_builder struct {
+	_ [0]func() // Prevents comparability and use of unkeyed literals for the builder.
+
+	Modified      []*DiffListingEntry
+	Created       []*DiffListingEntry
+	Deleted       []*DiffListingEntry
+	IsFromEarlier *bool
+	Cursor        *DiffListingCursor
+}
+
+func (b0 DiffListing_builder) Build() *DiffListing {
+	m0 := &DiffListing{}
+	b, x := &b0, m0
+	_, _ = b, x
+	x.xxx_hidden_Modified = &b.Modified
+	x.xxx_hidden_Created = &b.Created
+	x.xxx_hidden_Deleted = &b.Deleted
+	if b.IsFromEarlier != nil {
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 3, 5)
+		x.xxx_hidden_IsFromEarlier = *b.IsFromEarlier
+	}
+	x.xxx_hidden_Cursor = b.Cursor
+	return m0
+}
+
+type GetSnapshotDiffReportListingResponse struct {
+	state              protoimpl.MessageState `protogen:"opaque.v1"`
+	xxx_hidden_Listing *DiffListing           `protobuf:"bytes,1,req,name=listing"`
+	unknownFields      protoimpl.UnknownFields
+	sizeCache          protoimpl.SizeCache
+}
+
+func (x *GetSnapshotDiffReportListingResponse) Reset() {
+	*x = GetSnapshotDiffReportListingResponse{}
+	mi := &file_transfer_wire_snapshot_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetSnapshotDiffReportListingResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetSnapshotDiffReportListingResponse) ProtoMessage() {}
+
+func (x *GetSnapshotDiffReportListingResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_transfer_wire_snapshot_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+func (x *GetSnapshotDiffReportListingResponse) GetListing() *DiffListing {
+	if x != nil {
+		return x.xxx_hidden_Listing
+	}
+	return nil
+}
+
+func (x *GetSnapshotDiffReportListingResponse) SetListing(v *DiffListing) {
+	x.xxx_hidden_Listing = v
+}
+
+func (x *GetSnapshotDiffReportListingResponse) HasListing() bool {
+	if x == nil {
+		return false
+	}
+	return x.xxx_hidden_Listing != nil
+}
+
+func (x *GetSnapshotDiffReportListingResponse) ClearListing() {
+	x.xxx_hidden_Listing = nil
+}
+
+type GetSnapshotDiffReportListingResponse_builder struct {
+	_ [0]func() // Prevents comparability and use of unkeyed literals for the builder.
+
+	Listing *DiffListing
+}
+
+func (b0 GetSnapshotDiffReportListingResponse_builder) Build() *GetSnapshotDiffReportListingResponse {
+	m0 := &GetSnapshotDiffReportListingResponse{}
+	b, x := &b0, m0
+	_, _ = b, x
+	x.xxx_hidden_Listing = b.Listing
+	return m0
+}
+
 var File_transfer_wire_snapshot_proto protoreflect.FileDescriptor
 
 const file_transfer_wire_snapshot_proto_rawDesc = "" +
@@ -2228,47 +2753,75 @@ const file_transfer_wire_snapshot_proto_rawDesc = "" +
 	"\x13PurgeDeletedRequest\x12\x12\n" +
 	"\x04path\x18\x01 \x02(\tR\x04path\".\n" +
 	"\x14PurgeDeletedResponse\x12\x16\n" +
-	"\x06purged\x18\x01 \x02(\x04R\x06purgedB(Z&github.com/tuskfs/tuskfs/transfer/wire"
+	"\x06purged\x18\x01 \x02(\x04R\x06purged\"\xa2\x01\n" +
+	"\x10DiffListingEntry\x12\x1a\n" +
+	"\bfullpath\x18\x01 \x02(\fR\bfullpath\x12\x15\n" +
+	"\x06dir_id\x18\x02 \x02(\x04R\x05dirId\x12!\n" +
+	"\fis_reference\x18\x03 \x02(\bR\visReference\x12\x1f\n" +
+	"\vtarget_path\x18\x04 \x01(\fR\n" +
+	"targetPath\x12\x17\n" +
+	"\afile_id\x18\x05 \x01(\x04R\x06fileId\"H\n" +
+	"\x11DiffListingCursor\x12\x1d\n" +
+	"\n" +
+	"start_path\x18\x01 \x02(\fR\tstartPath\x12\x14\n" +
+	"\x05index\x18\x02 \x02(\x05R\x05index\"\xaa\x02\n" +
+	"\vDiffListing\x12=\n" +
+	"\bmodified\x18\x01 \x03(\v2!.tuskfs.snapshot.DiffListingEntryR\bmodified\x12;\n" +
+	"\acreated\x18\x02 \x03(\v2!.tuskfs.snapshot.DiffListingEntryR\acreated\x12;\n" +
+	"\adeleted\x18\x03 \x03(\v2!.tuskfs.snapshot.DiffListingEntryR\adeleted\x12&\n" +
+	"\x0fis_from_earlier\x18\x04 \x02(\bR\risFromEarlier\x12:\n" +
+	"\x06cursor\x18\x05 \x01(\v2\".tuskfs.snapshot.DiffListingCursorR\x06cursor\"^\n" +
+	"$GetSnapshotDiffReportListingResponse\x126\n" +
+	"\alisting\x18\x01 \x02(\v2\x1c.tuskfs.snapshot.DiffListingR\alistingB(Z&github.com/tuskfs/tuskfs/transfer/wire"
 
-var file_transfer_wire_snapshot_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_transfer_wire_snapshot_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_transfer_wire_snapshot_proto_goTypes = []any{
-	(*SnapshotRootRequest)(nil),                // 0: tuskfs.snapshot.SnapshotRootRequest
-	(*SnapshotRequest)(nil),                    // 1: tuskfs.snapshot.SnapshotRequest
-	(*SnapshotPairRequest)(nil),                // 2: tuskfs.snapshot.SnapshotPairRequest
-	(*Nothing)(nil),                            // 3: tuskfs.snapshot.Nothing
-	(*CreateSnapshotResponse)(nil),             // 4: tuskfs.snapshot.CreateSnapshotResponse
-	(*SnapshottableStatus)(nil),                // 5: tuskfs.snapshot.SnapshottableStatus
-	(*SnapshottableListing)(nil),               // 6: tuskfs.snapshot.SnapshottableListing
-	(*GetSnapshottableDirListingResponse)(nil), // 7: tuskfs.snapshot.GetSnapshottableDirListingResponse
-	(*SnapshotStatus)(nil),                     // 8: tuskfs.snapshot.SnapshotStatus
-	(*SnapshotListing)(nil),                    // 9: tuskfs.snapshot.SnapshotListing
-	(*GetSnapshotListingResponse)(nil),         // 10: tuskfs.snapshot.GetSnapshotListingResponse
-	(*SnapshotDifference)(nil),                 // 11: tuskfs.snapshot.SnapshotDifference
-	(*SnapshotDiffReport)(nil),                 // 12: tuskfs.snapshot.SnapshotDiffReport
-	(*GetSnapshotDiffReportResponse)(nil),      // 13: tuskfs.snapshot.GetSnapshotDiffReportResponse
-	(*ListDeletedRequest)(nil),                 // 14: tuskfs.snapshot.ListDeletedRequest
-	(*DeletedTree)(nil),                        // 15: tuskfs.snapshot.DeletedTree
-	(*ListDeletedResponse)(nil),                // 16: tuskfs.snapshot.ListDeletedResponse
-	(*UndeleteRequest)(nil),                    // 17: tuskfs.snapshot.UndeleteRequest
-	(*PurgeDeletedRequest)(nil),                // 18: tuskfs.snapshot.PurgeDeletedRequest
-	(*PurgeDeletedResponse)(nil),               // 19: tuskfs.snapshot.PurgeDeletedResponse
-	(*HdfsFileStatus)(nil),                     // 20: tuskfs.model.HdfsFileStatus
+	(*SnapshotRootRequest)(nil),                  // 0: tuskfs.snapshot.SnapshotRootRequest
+	(*SnapshotRequest)(nil),                      // 1: tuskfs.snapshot.SnapshotRequest
+	(*SnapshotPairRequest)(nil),                  // 2: tuskfs.snapshot.SnapshotPairRequest
+	(*Nothing)(nil),                              // 3: tuskfs.snapshot.Nothing
+	(*CreateSnapshotResponse)(nil),               // 4: tuskfs.snapshot.CreateSnapshotResponse
+	(*SnapshottableStatus)(nil),                  // 5: tuskfs.snapshot.SnapshottableStatus
+	(*SnapshottableListing)(nil),                 // 6: tuskfs.snapshot.SnapshottableListing
+	(*GetSnapshottableDirListingResponse)(nil),   // 7: tuskfs.snapshot.GetSnapshottableDirListingResponse
+	(*SnapshotStatus)(nil),                       // 8: tuskfs.snapshot.SnapshotStatus
+	(*SnapshotListing)(nil),                      // 9: tuskfs.snapshot.SnapshotListing
+	(*GetSnapshotListingResponse)(nil),           // 10: tuskfs.snapshot.GetSnapshotListingResponse
+	(*SnapshotDifference)(nil),                   // 11: tuskfs.snapshot.SnapshotDifference
+	(*SnapshotDiffReport)(nil),                   // 12: tuskfs.snapshot.SnapshotDiffReport
+	(*GetSnapshotDiffReportResponse)(nil),        // 13: tuskfs.snapshot.GetSnapshotDiffReportResponse
+	(*ListDeletedRequest)(nil),                   // 14: tuskfs.snapshot.ListDeletedRequest
+	(*DeletedTree)(nil),                          // 15: tuskfs.snapshot.DeletedTree
+	(*ListDeletedResponse)(nil),                  // 16: tuskfs.snapshot.ListDeletedResponse
+	(*UndeleteRequest)(nil),                      // 17: tuskfs.snapshot.UndeleteRequest
+	(*PurgeDeletedRequest)(nil),                  // 18: tuskfs.snapshot.PurgeDeletedRequest
+	(*PurgeDeletedResponse)(nil),                 // 19: tuskfs.snapshot.PurgeDeletedResponse
+	(*DiffListingEntry)(nil),                     // 20: tuskfs.snapshot.DiffListingEntry
+	(*DiffListingCursor)(nil),                    // 21: tuskfs.snapshot.DiffListingCursor
+	(*DiffListing)(nil),                          // 22: tuskfs.snapshot.DiffListing
+	(*GetSnapshotDiffReportListingResponse)(nil), // 23: tuskfs.snapshot.GetSnapshotDiffReportListingResponse
+	(*HdfsFileStatus)(nil),                       // 24: tuskfs.model.HdfsFileStatus
 }
 var file_transfer_wire_snapshot_proto_depIdxs = []int32{
-	20, // 0: tuskfs.snapshot.SnapshottableStatus.dir_status:type_name -> tuskfs.model.HdfsFileStatus
+	24, // 0: tuskfs.snapshot.SnapshottableStatus.dir_status:type_name -> tuskfs.model.HdfsFileStatus
 	5,  // 1: tuskfs.snapshot.SnapshottableListing.folders:type_name -> tuskfs.snapshot.SnapshottableStatus
 	6,  // 2: tuskfs.snapshot.GetSnapshottableDirListingResponse.listing:type_name -> tuskfs.snapshot.SnapshottableListing
-	20, // 3: tuskfs.snapshot.SnapshotStatus.dir_status:type_name -> tuskfs.model.HdfsFileStatus
+	24, // 3: tuskfs.snapshot.SnapshotStatus.dir_status:type_name -> tuskfs.model.HdfsFileStatus
 	8,  // 4: tuskfs.snapshot.SnapshotListing.snapshots:type_name -> tuskfs.snapshot.SnapshotStatus
 	9,  // 5: tuskfs.snapshot.GetSnapshotListingResponse.listing:type_name -> tuskfs.snapshot.SnapshotListing
 	11, // 6: tuskfs.snapshot.SnapshotDiffReport.entries:type_name -> tuskfs.snapshot.SnapshotDifference
 	12, // 7: tuskfs.snapshot.GetSnapshotDiffReportResponse.report:type_name -> tuskfs.snapshot.SnapshotDiffReport
 	15, // 8: tuskfs.snapshot.ListDeletedResponse.trees:type_name -> tuskfs.snapshot.DeletedTree
-	9,  // [9:9] is the sub-list for method output_type
-	9,  // [9:9] is the sub-list for method input_type
-	9,  // [9:9] is the sub-list for extension type_name
-	9,  // [9:9] is the sub-list for extension extendee
-	0,  // [0:9] is the sub-list for field type_name
+	20, // 9: tuskfs.snapshot.DiffListing.modified:type_name -> tuskfs.snapshot.DiffListingEntry
+	20, // 10: tuskfs.snapshot.DiffListing.created:type_name -> tuskfs.snapshot.DiffListingEntry
+	20, // 11: tuskfs.snapshot.DiffListing.deleted:type_name -> tuskfs.snapshot.DiffListingEntry
+	21, // 12: tuskfs.snapshot.DiffListing.cursor:type_name -> tuskfs.snapshot.DiffListingCursor
+	22, // 13: tuskfs.snapshot.GetSnapshotDiffReportListingResponse.listing:type_name -> tuskfs.snapshot.DiffListing
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_transfer_wire_snapshot_proto_init() }
@@ -2283,7 +2836,7 @@ func file_transfer_wire_snapshot_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_transfer_wire_snapshot_proto_rawDesc), len(file_transfer_wire_snapshot_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   20,
+			NumMessages:   24,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
