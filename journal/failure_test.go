@@ -209,3 +209,17 @@ func TestDamageWithNoOtherCopyIsNeverSkipped(t *testing.T) {
 	_, err = journal.Open(c.ctx, c.uri, c.options)
 	wantError(t, err, journal.ErrCorrupt)
 }
+
+func TestTheBacklogIsBounded(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 3)
+	w := c.acquire(c.open())
+	c.cutPower(0)
+	c.cutPower(1)
+	record, staged := make([]byte, 1e6), 0
+	_, err := w.Stage(record)
+	for ; err == nil && staged < 100; staged++ {
+		_, err = w.Stage(record)
+	}
+	wantError(t, err, journal.ErrBacklog)
+}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -20,9 +19,6 @@ const (
 	// A writer ticks often enough for its lease, and for its retries under a long lease.
 	ticksPerLease = 40
 	longestTick   = 25 * time.Millisecond
-	// After minGathered answers at once, the next batch waits until quietYields yields bring no append.
-	minGathered = 8
-	quietYields = 32
 )
 
 // Writer is the holder of a log's lease. It is safe for concurrent use.
@@ -34,7 +30,7 @@ type Writer struct {
 	session session
 	born    time.Time
 	lease   atomic.Int64 // When the lease ends, as a time since born.
-	held    atomic.Int64 // About how many bytes AppendAsync has staged and not flushed.
+	held    atomic.Int64 // How many records AppendAsync has staged and not flushed.
 	serving chan struct{}
 	done    chan struct{}
 
@@ -48,11 +44,6 @@ type Writer struct {
 	ended     bool
 	alarm     clock.Timer
 	alarmAt   time.Time
-}
-
-type flush struct {
-	through Txid
-	done    func(error)
 }
 
 // Acquire waits for the lease and a majority, settles what the last writer left
@@ -160,58 +151,6 @@ func (w *Writer) advance(change func(now time.Time)) (due bool) {
 	return due
 }
 
-// notify calls back in order, outside the lock, until none is due.
-func (w *Writer) notify() {
-	for answered := 0; ; {
-		w.mu.Lock()
-		committed, err := w.machine.Committed(), w.machine.Err()
-		n := 0
-		for n < len(w.waiting) && (err != nil || w.waiting[n].through <= committed) {
-			n++
-		}
-		due, gather := w.waiting[:n], n == 0 && answered >= minGathered
-		w.waiting, w.notifying = w.waiting[n:], n > 0 || gather
-		done := !w.notifying
-		w.mu.Unlock()
-		if done {
-			if w.held.Load() > 0 && w.advance(w.sendHeld) {
-				continue
-			}
-			return
-		}
-		if answered += n; gather {
-			w.gather()
-			answered = 0
-		}
-		for _, f := range due {
-			if f.through <= committed {
-				f.done(nil)
-			} else {
-				f.done(inDoubt(err))
-			}
-		}
-		clear(due)
-	}
-}
-
-// gather lets those who were just answered append again, for as long as they
-// keep coming. Else the first of them would take a sync of its own, every time.
-func (w *Writer) gather() {
-	for seen, quiet := w.held.Load(), 0; quiet < quietYields; quiet++ {
-		runtime.Gosched()
-		if now := w.held.Load(); now != seen && now < protocol.MaxBatchBytes/4 {
-			seen, quiet = now, 0
-		}
-	}
-}
-
-// sendHeld flushes for AppendAsync.
-func (w *Writer) sendHeld(now time.Time) {
-	if w.held.Swap(0) > 0 {
-		w.machine.Flush(now)
-	}
-}
-
 func inDoubt(cause error) error { return fmt.Errorf("%w: %w", cause, ErrInDoubt) }
 
 // Stage copies a record and gives it the next txid, without blocking or
@@ -227,7 +166,7 @@ func (w *Writer) Stage(record []byte) (Txid, error) {
 // committed, or is in doubt for good ([ErrInDoubt]). Callbacks run in order, one
 // at a time, maybe before Flush returns. They may call Stage and Flush, and must not block.
 func (w *Writer) Flush(done func(error)) {
-	w.step(func(now time.Time) { w.waiting = append(w.waiting, flush{w.machine.Flush(now), done}) })
+	w.step(func(now time.Time) { w.waiting = append(w.waiting, flush{through: w.machine.Flush(now), done: done}) })
 }
 
 // AppendAsync is Stage and Flush in one. Many may be in flight, and share syncs.
@@ -237,8 +176,8 @@ func (w *Writer) AppendAsync(record []byte, done func(Txid, error)) {
 	txid, err := w.machine.Stage(record)
 	idle := !w.notifying && len(w.waiting) == 0 // If not, the next commit's notify sends it.
 	if err == nil {
-		w.waiting = append(w.waiting, flush{txid, func(err error) { done(txid, err) }})
-		w.held.Add(int64(len(record)) + 1)
+		w.waiting = append(w.waiting, flush{through: txid, appended: done})
+		w.held.Add(1)
 	}
 	w.mu.Unlock()
 	if err != nil {
