@@ -60,6 +60,7 @@ func (s *shell) printTable(header []string, rows [][]string, alignRight bool) {
 	}
 }
 
+// Printable replaces what a terminal would not show as text.
 func Printable(name string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsGraphic(r) {

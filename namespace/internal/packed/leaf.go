@@ -95,7 +95,8 @@ func between(low, high []byte) string { return string(high[:sharedStart(low, hig
 func seek(leaf string, start, buffer []byte) (key []byte, value string, ok bool) {
 	key = buffer
 	var m matcher
-	for r, head := Read(leaf), 0; r.More(); {
+	for r := Read(leaf); r.More(); {
+		var head int
 		key, head = nextKeyAndHead(&r, key)
 		if value = r.Text(); m.compare(key, head, start) >= 0 {
 			return key, value, true
@@ -115,7 +116,8 @@ func splice(leaf string, c change) (changed string, lastAt int) {
 	previous, key := make([]byte, 0, usualKey), make([]byte, 0, usualKey)
 	r, cut, follows := Read(leaf), 0, false
 	var m matcher
-	for head := 0; r.More() && !follows; {
+	for r.More() && !follows {
+		var head int
 		key, head = nextKeyAndHead(&r, key)
 		order := m.compare(key, head, c.key)
 		if follows = order > 0; !follows {
