@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -18,8 +19,10 @@ const (
 	recoveryHolder = "HDFS_NameNode"
 	// recoveryPatience is how long a call waits for a recovery that it started or joined.
 	recoveryPatience = time.Second
-	// leaseCheckPeriod is how often leases are checked for expiry, and a failed recovery is tried again.
+	// leaseCheckPeriod is how often leases are checked for expiry, and the first pause after a failed recovery.
 	leaseCheckPeriod = time.Second
+	// maxRecoveryPause is how far that pause doubles. Each attempt costs an edit, and may fail for days.
+	maxRecoveryPause = 30 * time.Second
 	// maxExpiryRecoveries bounds the recoveries that run at once with no caller waiting.
 	maxExpiryRecoveries = 256
 )
@@ -30,12 +33,18 @@ type leases struct {
 	began      time.Time
 	renewed    map[string]time.Time
 	recoveries map[edit.InodeID]chan struct{} // Closed when the attempt ends.
+	retries    map[edit.InodeID]retry         // Of lapsed files that were due before.
+}
+
+type retry struct {
+	at    time.Time
+	pause time.Duration
 }
 
 func (l *leases) reset(now time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.began, l.renewed = now, map[string]time.Time{}
+	l.began, l.renewed, l.retries = now, map[string]time.Time{}, nil
 }
 
 func (l *leases) renew(holder string, now time.Time) {
@@ -53,6 +62,28 @@ func (l *leases) lapsed(file *namespace.OpenFile, limit time.Duration, now time.
 		renewed = l.began
 	}
 	return file.Last.State == edit.BlockRecovering || now.Sub(renewed) > limit
+}
+
+// due picks which of the lapsed files to recover now. Those that have waited longest come first, so that files that
+// cannot be recovered keep no others open.
+func (l *leases) due(lapsed []edit.InodeID, now time.Time) []edit.InodeID {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	retries := make(map[edit.InodeID]retry, len(lapsed))
+	var due []edit.InodeID
+	for _, id := range lapsed {
+		if retries[id] = l.retries[id]; l.recoveries[id] == nil && !now.Before(retries[id].at) {
+			due = append(due, id)
+		}
+	}
+	slices.SortStableFunc(due, func(a, b edit.InodeID) int { return retries[a].at.Compare(retries[b].at) })
+	due = due[:min(len(due), max(0, maxExpiryRecoveries-len(l.recoveries)))]
+	for _, id := range due {
+		pause := min(max(2*retries[id].pause, leaseCheckPeriod), maxRecoveryPause)
+		retries[id] = retry{now.Add(pause), pause}
+	}
+	l.retries = retries
+	return due
 }
 
 // forget drops those who have no open file. A recent one's may not be committed yet.
@@ -120,14 +151,16 @@ func (n *NameNode) RecoverLease(call Call, caller *namespace.Caller, path string
 		case file == nil:
 			answer(true)
 		default:
-			go func() {
-				n.awaitRecovery(call.Context(), file)
-				n.ReadActive(call, func(view *namespace.View) {
-					_, open := view.OpenFile(file.ID)
-					answer(!open)
-				})
-			}()
+			go n.closeByRecovery(call, file, answer)
 		}
+	})
+}
+
+func (n *NameNode) closeByRecovery(call Call, file *namespace.OpenFile, answer func(closed bool)) {
+	n.awaitRecovery(call.Context(), file)
+	n.ReadActive(call, func(view *namespace.View) {
+		_, open := view.OpenFile(file.ID)
+		answer(!open)
 	})
 }
 
@@ -201,13 +234,17 @@ func (n *NameNode) expireLeases(ctx context.Context) {
 		if n.InSafeMode() {
 			return
 		}
-		now, started, writers := n.clock.Now(), 0, map[string]bool{}
-		for file := range n.View().OpenFiles(0) {
+		now, view, writers := n.clock.Now(), n.View(), map[string]bool{}
+		var lapsed []edit.InodeID
+		for file := range view.OpenFiles(0) {
 			writers[file.Holder] = true
-			if started < maxExpiryRecoveries && n.leases.lapsed(&file, n.options.LeaseHardLimit, now) {
-				n.startRecovery(&file)
-				started++
+			if n.leases.lapsed(&file, n.options.LeaseHardLimit, now) {
+				lapsed = append(lapsed, file.ID)
 			}
+		}
+		for _, id := range n.leases.due(lapsed, now) {
+			file, _ := view.OpenFile(id)
+			n.startRecovery(&file)
 		}
 		n.leases.forget(writers, now)
 	})

@@ -119,6 +119,11 @@ func (n *NameNode) Complete(call Call, caller *namespace.Caller, handle namespac
 	n.readToWrite(call, m.Refusal, m.Path, func(view *namespace.View) {
 		// A file that this writer does not have open is for the namespace to judge: the call may be a repeat.
 		file, _ := view.Writing(caller, handle)
+		if last.ID == 0 && file.Last.State == edit.BlockWriting && file.Last.Length == 0 {
+			// Only the DataNodes know whether the block is empty: colinmarc/hdfs forgets a full one if addBlock fails.
+			go n.closeByRecovery(call, &file, answer)
+			return
+		}
 		ended := last
 		if ended.ID == 0 {
 			ended = file.Last.Block

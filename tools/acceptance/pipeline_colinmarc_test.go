@@ -1,6 +1,7 @@
 package acceptance
 
 import (
+	"errors"
 	"io"
 	"testing"
 
@@ -40,6 +41,27 @@ func TestPipelineUnderColinmarc(t *testing.T) {
 			t.Fatalf("turn %d: read %d of %d bytes: %v", turn, len(data), size, err)
 		}
 	}
+
+	// An empty write allocates a block, which no DataNode ever hears of.
+	w, err = theirs.CreateFile("/empty", 3, blockSize, 0o644)
+	noError(t, err)
+	_, err = w.Write(nil)
+	if noError(t, err, w.Close()); len(pipelinetest.Blocks(t, own, "/empty")) > 0 {
+		t.Error("the empty block was kept")
+	}
+
+	// Refused a second block, it closes the file without naming the first, which must not pass for empty.
+	noError(t, own.Mkdir(t.Context(), "/quota", 0o755), own.SetQuota(t.Context(), "/quota", 10, 3*blockSize))
+	w, err = theirs.CreateFile("/quota/file", 3, blockSize, 0o644)
+	noError(t, err)
+	if n, err := io.CopyN(w, pipelinetest.Content("/quota/file"), blockSize+1); n != blockSize || err == nil {
+		t.Fatalf("wrote %d bytes under a quota of one block: %v", n, err)
+	}
+	if err := w.Close(); !errors.Is(err, hdfs.ErrReplicating) {
+		noError(t, err)
+	}
+	noError(t, own.WaitClosed(t.Context(), "/quota/file"))
+	pipelinetest.WantContent(t, own, "/quota/file", blockSize)
 
 	// It cannot recover a pipeline, so it must never be handed a DataNode that has said goodbye.
 	cluster.Stop("dn1")

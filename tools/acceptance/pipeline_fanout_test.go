@@ -3,6 +3,7 @@ package acceptance
 import (
 	"io"
 	"net"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -73,6 +74,8 @@ func writeAlone(t *testing.T, node *wire.DatanodeID, block *wire.ExtendedBlock, 
 	if finish {
 		packets = append(packets, packet.Packet{Header: packet.Header{Offset: int64(len(data)), Seqno: 1, Last: true}})
 	}
+	// colinmarc/hdfs sends this after 30 s of silence, which is too long for a test to wait.
+	packets = slices.Insert(packets, 1, packet.Packet{Header: packet.Header{Seqno: packet.HeartbeatSeqno}})
 	for _, p := range packets {
 		var ack packet.Ack
 		_, err := conn.Write(packet.Append(nil, p))
