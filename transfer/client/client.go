@@ -25,12 +25,12 @@ import (
 // Client is one user's connection to one cluster.
 type Client struct {
 	options   Options
-	name      string // Holds the leases.
+	name      string // Starts the names that hold its leases.
 	identity  *ipc.Identity
 	namenodes *namenodes
 	defaults  atomic.Pointer[ServerDefaults]
 	idle      idleLinks
-	lease     lease
+	holders   holders
 
 	life context.Context
 	end  context.CancelCauseFunc

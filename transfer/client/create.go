@@ -5,8 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
-	"sync"
-	"sync/atomic"
 
 	"github.com/tuskfs/tuskfs/blocks/checksum"
 	"github.com/tuskfs/tuskfs/transfer/packet"
@@ -56,16 +54,16 @@ func (c *Client) Create(ctx context.Context, name string, options CreateOptions)
 	if options.LazyPersist {
 		flags |= wire.CreateFlag_LAZY_PERSIST
 	}
-	perm := cmp.Or(options.Perm, 0o666)
+	perm, holder := cmp.Or(options.Perm, 0o666), c.holders.take(c.name)
 	request := wire.CreateRequest_builder{
-		Src: clean(name), ClientName: &c.name, Masked: (perm &^ *c.options.Umask).wire(), Unmasked: perm.wire(), CreateFlag: new(uint32(flags)),
+		Src: clean(name), ClientName: &holder, Masked: (perm &^ *c.options.Umask).wire(), Unmasked: perm.wire(), CreateFlag: new(uint32(flags)),
 		CreateParent: new(!options.NoParents), Replication: new(uint32(replication)), BlockSize: new(uint64(blockSize)),
 	}.Build()
 	var response wire.CreateResponse
 	if err := c.call(ctx, "create", name, request, &response); err != nil {
 		return nil, err
 	}
-	return c.newWriter(ctx, name, response.GetFs(), shape, func(file *openFile) { file.favored = options.FavoredNodes })
+	return c.newWriter(ctx, name, holder, response.GetFs(), shape, func(file *openFile) { file.favored = options.FavoredNodes })
 }
 
 // Append opens a file for writing at its end. ctx governs every later write.
@@ -82,12 +80,13 @@ func (c *Client) Append(ctx context.Context, name string, options AppendOptions)
 	if options.NewBlock {
 		flags |= wire.CreateFlag_NEW_BLOCK
 	}
+	holder := c.holders.take(c.name)
 	var response wire.AppendResponse
-	request := wire.AppendRequest_builder{Src: clean(name), ClientName: &c.name, Flag: new(uint32(flags))}.Build()
+	request := wire.AppendRequest_builder{Src: clean(name), ClientName: &holder, Flag: new(uint32(flags))}.Build()
 	if err := c.call(ctx, "append", name, request, &response); err != nil {
 		return nil, err
 	}
-	return c.newWriter(ctx, name, response.GetStat(), shape, func(file *openFile) {
+	return c.newWriter(ctx, name, holder, response.GetStat(), shape, func(file *openFile) {
 		file.last = response.GetBlock().GetB()
 		if !options.NewBlock && file.last != nil && int64(file.last.GetNumBytes()) < file.blockSize {
 			file.reopened, file.exposed = response.GetBlock(), true
@@ -130,29 +129,4 @@ func (s shape) checkBlockSize(size int64) error {
 		return fmt.Errorf("%w: the block size %d is not a positive multiple of the %d bytes per checksum", fs.ErrInvalid, size, s.scheme.ChunkSize)
 	}
 	return nil
-}
-
-// lease keeps a client's open files its own.
-type lease struct {
-	writers atomic.Int64
-	renewer sync.Once
-}
-
-// holdLease renews the lease until ctx ends.
-func (c *Client) holdLease(ctx context.Context) {
-	c.lease.writers.Add(1)
-	context.AfterFunc(ctx, func() { c.lease.writers.Add(-1) })
-	c.lease.renewer.Do(func() { go c.renewLease() })
-}
-
-func (c *Client) renewLease() {
-	request := wire.RenewLeaseRequest_builder{ClientName: &c.name}.Build()
-	for pause(c.life, c.options.LeaseRenewal) == nil {
-		if c.lease.writers.Load() == 0 {
-			continue
-		}
-		if err := c.namenodes.call(c.life, "renewLease", request, &wire.RenewLeaseResponse{}); err != nil && c.life.Err() == nil {
-			c.options.Log.Warn("cannot renew the lease on open files", "err", err)
-		}
-	}
 }

@@ -20,6 +20,7 @@ type openFile struct {
 	ctx    context.Context
 	shape
 	name        string
+	holder      string // Of the lease.
 	id          uint64
 	blockSize   int64
 	replication int
@@ -68,7 +69,7 @@ func (f *openFile) awaitReports(call func() (done bool, err error)) error {
 func (f *openFile) addBlock() (*wire.LocatedBlock, error) {
 	var response wire.AddBlockResponse
 	request := wire.AddBlockRequest_builder{
-		Src: &f.name, FileId: &f.id, ClientName: &f.client.name, Previous: f.last, ExcludeNodes: f.excluded(), FavoredNodes: f.favored,
+		Src: &f.name, FileId: &f.id, ClientName: &f.holder, Previous: f.last, ExcludeNodes: f.excluded(), FavoredNodes: f.favored,
 	}.Build()
 	err := f.awaitReports(func() (bool, error) {
 		err := f.call("addBlock", request, &response)
@@ -78,18 +79,18 @@ func (f *openFile) addBlock() (*wire.LocatedBlock, error) {
 }
 
 func (f *openFile) abandon(block *wire.ExtendedBlock) error {
-	request := wire.AbandonBlockRequest_builder{Src: &f.name, FileId: &f.id, Holder: &f.client.name, B: block}.Build()
+	request := wire.AbandonBlockRequest_builder{Src: &f.name, FileId: &f.id, Holder: &f.holder, B: block}.Build()
 	return f.call("abandonBlock", request, &wire.AbandonBlockResponse{})
 }
 
 // recordLength makes the NameNode log the file's blocks, and the last one's length so far.
 func (f *openFile) recordLength() error {
-	request := wire.FsyncRequest_builder{Src: &f.name, FileId: &f.id, Client: &f.client.name, LastBlockLength: new(int64(f.last.GetNumBytes()))}.Build()
+	request := wire.FsyncRequest_builder{Src: &f.name, FileId: &f.id, Client: &f.holder, LastBlockLength: new(int64(f.last.GetNumBytes()))}.Build()
 	return f.call("fsync", request, &wire.FsyncResponse{})
 }
 
 func (f *openFile) complete() error {
-	request := wire.CompleteRequest_builder{Src: &f.name, FileId: &f.id, ClientName: &f.client.name, Last: f.last}.Build()
+	request := wire.CompleteRequest_builder{Src: &f.name, FileId: &f.id, ClientName: &f.holder, Last: f.last}.Build()
 	return f.awaitReports(func() (bool, error) {
 		var response wire.CompleteResponse
 		err := f.call("complete", request, &response)

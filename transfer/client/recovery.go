@@ -50,7 +50,7 @@ func (p *pipeline) rebuild(stage wire.BlockConstructionStage, failure *fault) er
 			return err
 		}
 		var response wire.UpdateBlockForPipelineResponse
-		request := wire.UpdateBlockForPipelineRequest_builder{Block: p.block, ClientName: &f.client.name}.Build()
+		request := wire.UpdateBlockForPipelineRequest_builder{Block: p.block, ClientName: &f.holder}.Build()
 		if err := f.call("updateBlockForPipeline", request, &response); err != nil {
 			return err
 		}
@@ -67,7 +67,7 @@ func (p *pipeline) rebuild(stage wire.BlockConstructionStage, failure *fault) er
 
 func (p *pipeline) announce(stamp uint64) error {
 	request := wire.UpdatePipelineRequest_builder{
-		ClientName: &p.file.client.name, OldBlock: p.block, NewBlock: resized(p.block, stamp, p.block.GetNumBytes()),
+		ClientName: &p.file.holder, OldBlock: p.block, NewBlock: resized(p.block, stamp, p.block.GetNumBytes()),
 		NewNodes: convert(p.members.nodes(), (*wire.DatanodeInfo).GetId), StorageIds: p.members.storageIDs(),
 	}.Build()
 	err := p.file.call("updatePipeline", request, &wire.UpdatePipelineResponse{})
@@ -142,7 +142,7 @@ func (p *pipeline) recruit() (err error) {
 	for attempt := range maxReplacements {
 		var response wire.GetAdditionalDatanodeResponse
 		request := wire.GetAdditionalDatanodeRequest_builder{
-			Src: &f.name, FileId: &f.id, ClientName: &f.client.name, Blk: p.block, NumAdditionalNodes: new(uint32(1)),
+			Src: &f.name, FileId: &f.id, ClientName: &f.holder, Blk: p.block, NumAdditionalNodes: new(uint32(1)),
 			Existings: p.members.nodes(), ExistingStorageUuids: p.members.storageIDs(), Excludes: refused,
 		}.Build()
 		if err := f.call("getAdditionalDatanode", request, &response); err != nil {

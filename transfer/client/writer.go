@@ -39,9 +39,9 @@ type Writer struct {
 	err       error
 }
 
-func (c *Client) newWriter(ctx context.Context, name string, status *wire.HdfsFileStatus, shape shape, prepare func(*openFile)) (*Writer, error) {
+func (c *Client) newWriter(ctx context.Context, name, holder string, status *wire.HdfsFileStatus, shape shape, prepare func(*openFile)) (*Writer, error) {
 	f := &openFile{
-		client: c, shape: shape, name: *clean(name), id: status.GetFileId(),
+		client: c, shape: shape, name: *clean(name), holder: holder, id: status.GetFileId(),
 		blockSize: int64(status.GetBlocksize()), replication: int(status.GetBlockReplication()),
 	}
 	prepare(f)
@@ -53,7 +53,7 @@ func (c *Client) newWriter(ctx context.Context, name string, status *wire.HdfsFi
 		w.cancel(err)
 		return nil, pathError("open", name, err)
 	}
-	c.holdLease(f.ctx)
+	go f.renewLease()
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.heartbeat = time.AfterFunc(c.options.heartbeatPeriod(), w.keepAlive)
@@ -242,6 +242,7 @@ func (w *Writer) Close() error {
 		}
 		w.closed = true
 		w.stop(pathError("write", w.file.name, fs.ErrClosed))
+		w.file.client.holders.release(w.file.holder)
 		return nil
 	})
 	w.mu.Lock()
@@ -253,7 +254,7 @@ func (w *Writer) Close() error {
 }
 
 // Abort stops writing at once, and interrupts calls in progress. The file stays open until it is deleted or its
-// lease is recovered. After Close it does nothing.
+// lease, which is no longer renewed, is recovered. After Close it does nothing.
 func (w *Writer) Abort() {
 	w.cancel(errAborted)
 	_ = w.do("write", func() error { return errAborted })
