@@ -87,6 +87,22 @@ func TestADataNodeOfAnotherClusterIsRefusedAndUntouched(t *testing.T) {
 	}
 }
 
+// P8: a reader must not learn an open block's length from a near node that has lost flushed bytes.
+func TestAnOpenBlockIsLocatedFirstWhereItIsWhole(t *testing.T) {
+	b := newTestbed(t, 1)
+	f := b.fleet(1)
+	f.PauseRepair(true)
+	reloaded := func(length int64) event.Replica {
+		return event.Replica{Block: edit.Block{ID: sample.ID, Stamp: sample.Stamp, Length: length}, State: event.Reloaded}
+	}
+	short, long, running := b.host("/a", reloaded(10)), b.host("/a", reloaded(20)), b.host("/b")
+	b.awaitReports(f, 3)
+	f.Apply([]edit.BlockChange{{Block: reloaded(0).Block, State: edit.BlockWriting, Replication: 3, Pipeline: ids(short, long, running)}}, issued)
+	if got, want := located(f, sample.ID, short.address.IP), ids(running, long, short); !slices.Equal(got, want) {
+		t.Errorf("the block is at %v, want %v", got, want)
+	}
+}
+
 func TestARestartedDataNodeReportsWhatItHasNow(t *testing.T) {
 	b := newTestbed(t, 1)
 	f := b.fleet(1)

@@ -1,7 +1,9 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
+	"math"
 	"slices"
 
 	"github.com/tuskfs/tuskfs/blocks"
@@ -82,7 +84,26 @@ func (f *Fleet) Locate(id edit.BlockID, reader string) (nodes []*Node, corrupt b
 		}
 	}
 	f.cluster.SortForReader(f.site(reader), slots)
+	if record.Open() {
+		f.sortForLength(&record, slots)
+	}
 	return f.nodesOf(slots), corrupt
+}
+
+// sortForLength puts a node that may have restarted behind those that have not, and the longest replica first among
+// such. Readers take an open block's length from the first node that answers, and a power cut loses flushed bytes.
+func (f *Fleet) sortForLength(r *blocks.Record, slots []placement.Slot) {
+	merit := func(slot placement.Slot) int64 {
+		h, _ := r.Holding(slot)
+		switch m := f.slots[slot]; {
+		case m.away || m.stale:
+			return -1
+		case h.State == event.Reloaded || !m.inStep:
+			return h.Length
+		}
+		return math.MaxInt64
+	}
+	slices.SortStableFunc(slots, func(a, b placement.Slot) int { return cmp.Compare(merit(b), merit(a)) })
 }
 
 // writers are the nodes of an open block's pipeline, and any that joined it with a newer stamp.
