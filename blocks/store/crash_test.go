@@ -182,3 +182,26 @@ func TestSyncedBytesSurviveAnUnsyncedClose(t *testing.T) {
 		checkSurvivor(start(t, f.disk.Reboot(), lazy), promise{stamp: 1, length: 700}, fmt.Sprint("seed ", seed))
 	}
 }
+
+// P9: a stream that bypasses the page cache, between writes that do not, loses nothing synced either.
+func TestPowerLossDuringAStream(t *testing.T) {
+	for cut, failure := 0, disk.ErrPowerLost; failure != nil; cut++ {
+		f := start(t, disk.NewMemory(uint64(cut)))
+		w := f.begin(writeOf(id, 1), 1_000_001)
+		must(t, w.Sync())
+		f.disk.LosePowerAt(f.disk.Steps() + cut)
+		promised := promise{stamp: 1, length: w.length}
+		for _, to := range []int64{1_100_003, 1_150_000, 1_150_100} {
+			if failure = put(w, w.length, to); failure == nil && to != 1_100_003 {
+				if failure = w.Sync(); failure == nil {
+					promised.length = to
+				}
+			}
+		}
+		if failure == nil {
+			failure = w.Finalize(false)
+		}
+		promised.finalized = failure == nil
+		checkSurvivor(start(t, f.disk.Reboot()), promised, fmt.Sprint("cut ", cut))
+	}
+}

@@ -25,7 +25,7 @@ const (
 
 // content is what every test replica holds the start of.
 var content = func() []byte {
-	data := make([]byte, blockSize)
+	data := make([]byte, 4*blockSize)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
 	return data
 }()

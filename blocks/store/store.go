@@ -51,6 +51,8 @@ type Options struct {
 	BlockSize int64
 	// SkipSyncOnClose finalizes a replica that was never synced without syncing it.
 	SkipSyncOnClose bool
+	// CacheWrites sends long streams through the page cache too.
+	CacheWrites bool
 	// SlowIO is how long a write or a sync may take without a warning.
 	SlowIO time.Duration
 	// StopTimeout is how long a recovery waits for a replica's old writer to let go.

@@ -7,7 +7,6 @@ import (
 
 	"github.com/tuskfs/tuskfs/blocks/checksum"
 	"github.com/tuskfs/tuskfs/blocks/event"
-	"github.com/tuskfs/tuskfs/journal/disk"
 )
 
 // writebackStep is how many bytes gather in the page cache before they start for the disk, so that a close is short.
@@ -31,6 +30,7 @@ type Writer struct {
 	named    bool  // The files' names are durable.
 	reserved int64 // What is left of the space set aside.
 	sums     []byte
+	direct   direct
 }
 
 // Length is how many bytes the replica holds.
@@ -66,13 +66,8 @@ func (w *Writer) Write(offset int64, data, sums []byte) error {
 // write stores fresh at the end, and returns the new last CRC. If sums is not nil, it ends with fresh's whole chunks' CRCs.
 func (w *Writer) write(fresh, sums []byte) (tail uint32, err error) {
 	scheme := w.files.scheme
-	if _, err := w.files.data.WriteAt(fresh, w.length); err != nil {
+	if err := w.writeData(fresh); err != nil {
 		return 0, err
-	}
-	if end := w.length + int64(len(fresh)); end-w.started >= writebackStep {
-		end -= end % writebackStep
-		disk.StartWriteback(w.files.data, w.started, end-w.started)
-		w.started = end
 	}
 	at := w.files.slot(w.length)
 	w.sums = w.sums[:0]
@@ -113,6 +108,9 @@ func (w *Writer) Acknowledge(length int64) {
 func (w *Writer) Close() {
 	s, r := w.store, w.replica
 	w.files.release()
+	if w.direct.file != nil {
+		_ = w.direct.file.Close()
+	}
 	w.spend(w.reserved)
 	r.change.Lock()
 	defer r.change.Unlock()

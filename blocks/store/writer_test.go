@@ -223,3 +223,21 @@ func TestSyncHoldsNoSharedLock(t *testing.T) {
 	close(release)
 	must(t, <-result)
 }
+
+// P5: on the real disk, readers see every byte of a stream that moves in and out of the page cache.
+func TestStreamOnTheRealDisk(t *testing.T) {
+	f := start(t, nil, func(o *Options) { o.Disk, o.Volumes = disk.OS{}, []string{t.TempDir()} })
+	defer f.Close()
+	w := f.begin(writeOf(id, 1), 0)
+	defer w.Close()
+	for _, size := range []int64{1_000_001, 65_024, 65_024, 100, 1_300_000, 40_000, 1_200_000} {
+		must(t, put(w, w.length, w.length+size))
+		f.sound()
+	}
+	must(t, w.Finalize(false))
+	must(t, f.Verify(t.Context(), id))
+	f.wantReplicas(replicaOf(1, w.length, event.Finalized))
+	if w.direct.file == nil && !w.direct.refused {
+		t.Fatal("the stream never tried to bypass the page cache")
+	}
+}

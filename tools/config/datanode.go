@@ -36,6 +36,7 @@ func (c *Config) DataNode() (datanode.Options, error) {
 		Balance:         r.balance(),
 		BlockSize:       r.size("dfs.blocksize", datanode.DefaultBlockSize, 1),
 		SkipSyncOnClose: !r.boolean("dfs.datanode.synconclose", true),
+		CacheWrites:     !r.boolean("tuskfs.datanode.direct.writes", true),
 
 		MaxTransfers: r.integer("dfs.datanode.max.transfer.threads", datanode.DefaultMaxTransfers, 1),
 		Timeout:      r.socketTimeout("dfs.client.socket-timeout", datanode.DefaultTimeout),

@@ -46,7 +46,7 @@ func Start(options Options) (*DataNode, error) {
 	d.store, err = store.Open(store.Options{
 		Disk: o.Disk, Clock: o.Clock, Log: o.Log,
 		Volumes: o.Volumes, FailuresTolerated: o.FailuresTolerated, Reserved: o.Reserved, Balance: o.Balance,
-		BlockSize: o.BlockSize, SkipSyncOnClose: o.SkipSyncOnClose, SlowIO: o.SlowIO, StopTimeout: o.Timeout,
+		BlockSize: o.BlockSize, SkipSyncOnClose: o.SkipSyncOnClose, CacheWrites: o.CacheWrites, SlowIO: o.SlowIO, StopTimeout: o.Timeout,
 		Publish: func(change event.Replica) { d.link.Publish(change) }, // Opening publishes nothing.
 	})
 	if err != nil {

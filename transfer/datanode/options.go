@@ -54,6 +54,7 @@ type Options struct {
 	Balance           *store.Balance
 	BlockSize         int64
 	SkipSyncOnClose   bool
+	CacheWrites       bool
 
 	// MaxTransfers is how many reads, writes and copies it serves at once. Further ones are refused.
 	MaxTransfers int
