@@ -119,7 +119,9 @@ func (s *Store) Replicas() []event.Replica {
 	defer s.mu.Unlock()
 	list := make([]event.Replica, 0, len(s.replicas))
 	for _, r := range s.replicas {
-		list = append(list, r.describe())
+		if r.state != incoming { // It is being installed, and is published next.
+			list = append(list, r.describe())
+		}
 	}
 	return list
 }

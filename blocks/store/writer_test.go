@@ -241,3 +241,16 @@ func TestStreamOnTheRealDisk(t *testing.T) {
 		t.Fatal("the stream never tried to bypass the page cache")
 	}
 }
+
+// R4: a full report cannot carry a replica without a state.
+func TestCopyIsListedOnlyOnceInstalled(t *testing.T) {
+	f := start(t, disk.NewMemory(1))
+	w, err := f.Receive(writeOf(id, 1))
+	must(t, err)
+	defer w.Close()
+	must(t, put(w, 0, 700))
+	f.disk.SetFault(func(disk.Op, string) error { f.wantReplicas(); return nil })
+	must(t, w.Install(t.Context(), event.Finalized))
+	f.disk.SetFault(nil)
+	f.wantReplicas(replicaOf(1, 700, event.Finalized))
+}
