@@ -167,11 +167,10 @@ func (c *cluster) truncate(ctx context.Context, path string, size int64) (bool, 
 func (c *cluster) summarize(ctx context.Context, path string) (summary, error) {
 	content, err := c.ContentSummary(ctx, path)
 	total := quotaSummary(content.QuotaUsage)
-	total.folders, total.files, total.bytes = content.Folders, content.Files, content.Size
+	total.folders, total.files, total.bytes, total.inSnapshots = content.Folders, content.Files, content.Size, content.InSnapshots
 	return total, err
 }
 
-// quotas needs no rights below the path, as summarize does.
 func (c *cluster) quotas(ctx context.Context, path string) (summary, error) {
 	usage, err := c.QuotaUsage(ctx, path)
 	return quotaSummary(usage), err

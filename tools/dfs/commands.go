@@ -79,7 +79,7 @@ func commands() []command {
 		alias("copyFromLocal", put),
 		alias("copyToLocal", get),
 		{
-			name: "count", usage: "[-q] [-h] [-v] [-t [<storage type>]] [-u] [-x] [-e] <path> ...", run: (*shell).count,
+			name: "count", usage: "[-q] [-h] [-v] [-t [<storage type>]] [-u] [-x] [-e] [-s] <path> ...", run: (*shell).count,
 			syntax: syntax{switches: "q h v u x e s", valued: "t", least: 1, most: many},
 			help: `Count folders, files and bytes.
 -q  show quotas, and what remains of them, first
@@ -88,7 +88,8 @@ func commands() []command {
 -h  write sizes as in 1.5 K
 -v  print a header
 -e  show the erasure coding policy
--x  accepted, and of no effect`,
+-s  show how much of the totals only snapshots hold
+-x  leave that out, as TuskFS always does`,
 		},
 		{
 			name: "cp", usage: "[-f] [-p | -p[topax]] [-d] [-t <thread count>] [-q <queue size>] <src> ... <dst>", run: (*shell).cp,
@@ -110,7 +111,7 @@ func commands() []command {
 -s  one total for each path
 -h  write sizes as in 1.5 K
 -v  print a header
--x  accepted, and of no effect`,
+-x  leave out what only snapshots hold, as TuskFS always does`,
 		},
 		{name: "dus", replacedBy: "du -s"},
 		{

@@ -63,6 +63,9 @@ func checkDestination(ctx context.Context, to item, sources int, overwrite bool)
 // targetOf says where a source goes: into a destination that is a folder, else to the destination itself.
 func targetOf(ctx context.Context, from, to item) (target item, err error) {
 	if target = to; to.isFolder() {
+		if err := checkName(from, to); err != nil {
+			return target, err
+		}
 		if target, err = to.child(path.Base(from.path), nil).lookUp(ctx); err != nil {
 			return target, err
 		}
@@ -76,6 +79,15 @@ func targetOf(ctx context.Context, from, to item) (target item, err error) {
 		}
 	}
 	return target, nil
+}
+
+// checkName refuses a name that would lead out of a local folder, as ..\x and NUL do on Windows.
+func checkName(from, folder item) error {
+	name := path.Base(from.path)
+	if _, isLocal := folder.fs.(local); isLocal && name != "/" && (!filepath.IsLocal(name) || filepath.Base(name) != name) {
+		return from.fail(errors.New("Is not a name that a local file can have"))
+	}
+	return nil
 }
 
 func (c *copier) copyAll(ctx context.Context, sources []item, to item, move bool) error {
@@ -115,6 +127,9 @@ func (c *copier) note(err error) {
 }
 
 func (c *copier) start(ctx context.Context, j job) error {
+	if strings.HasSuffix(j.to.path, copyingSuffix) {
+		c.copies.Wait() // An earlier copy may be using this name.
+	}
 	if j.from.isDir {
 		return c.copyFolder(ctx, j)
 	}
@@ -123,6 +138,9 @@ func (c *copier) start(ctx context.Context, j job) error {
 	}
 	if (c.direct || j.move) && j.from.fs == j.to.fs && j.from.path == j.to.path {
 		return fmt.Errorf("`%s' to `%s': are identical", j.from.shown, j.to.shown)
+	}
+	if !c.direct && j.from.fs == j.to.fs && j.from.path == j.to.path+copyingSuffix {
+		return j.from.fail(errors.New("Is the name that its own copy would be written under"))
 	}
 	c.progress.expect(j.from.size)
 	c.slots <- struct{}{}
@@ -162,6 +180,10 @@ func (c *copier) copyFolder(ctx context.Context, j job) error {
 	c.eachOf(ctx, children, func(child item) error {
 		if child.isSpecial {
 			c.note(child.fail(errors.New("Is not a regular file")))
+			return nil
+		}
+		if err := checkName(child, j.to); err != nil {
+			c.note(err)
 			return nil
 		}
 		// Moving a link to a folder removes the link, and nothing behind it.

@@ -142,3 +142,41 @@ func TestAServersRefusalIsPrintedInItsOwnWords(t *testing.T) {
 	}
 	b.want("", "-ls", "/small")
 }
+
+func TestAnEmptyAlternativeDoesNotMatchTheFolderItself(t *testing.T) {
+	b := newBench(t)
+	b.want("", "-put", "tree", "/")
+	b.want("Deleted /tree/void\n", "-rm", "-r", "/tree/{void,}")
+	b.want("", "-rm", "-r", "-f", "/tree/{x,.}", "/tree/sub/{..,x}", "{x,}/tree", "/tree/{x,}{y,}")
+	b.want("bb\n", "-cat", "/tree/sub/b")
+}
+
+func TestAFileNamedLikeAPartialCopyIsKept(t *testing.T) {
+	b, tree := newBench(t), fstest.MapFS{}
+	for i := range 20 {
+		for _, name := range []string{fmt.Sprint(i), fmt.Sprint(i, "._COPYING_")} {
+			tree[name] = &fstest.MapFile{Data: []byte(name)}
+		}
+	}
+	must(t, os.CopyFS("in", tree))
+	b.want("", "-moveFromLocal", "in", "/in")
+	b.want("", "-get", "-f", "/in", "out")
+	for name := range tree {
+		if got, err := os.ReadFile("out/" + name); string(got) != name {
+			t.Errorf("%s holds %q, %v", name, got, err)
+		}
+	}
+	b.want("cp: `/in/0._COPYING_': Is the name that its own copy would be written under\n[1]\n", "-cp", "-f", "/in/0._COPYING_", "/in/0")
+	b.want("0._COPYING_", "-cat", "/in/0._COPYING_")
+}
+
+func TestTheTrashTakesAFileAndAFolderOfOneName(t *testing.T) {
+	b := newBench(t)
+	for _, source := range []string{"tree", "one", "tree"} {
+		b.want("", "-put", source, "/x")
+		if got := b.run(t.Context(), nil, "-D", "fs.trash.interval=10", "-rm", "-r", "/x"); !strings.HasPrefix(got, "Moved: ") {
+			t.Fatal(got)
+		}
+	}
+	b.want("a\na\n", "-cat", ".Trash/Current/x*/a")
+}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"io"
 	"time"
+
+	"github.com/tuskfs/tuskfs/transfer/client"
 )
 
 // A fileSystem is what the local disk and a cluster have in common. Paths are absolute, clean and slashed.
@@ -56,6 +58,16 @@ type summary struct {
 	bytes          int64
 	names, space   allowance
 	byStorageType  map[string]allowance
+	inSnapshots    client.SnapshotShare
+}
+
+// withoutSnapshots leaves out what only snapshots hold.
+func (t summary) withoutSnapshots() summary {
+	t.folders -= t.inSnapshots.Folders
+	t.files -= t.inSnapshots.Files
+	t.bytes -= t.inSnapshots.Size
+	t.space.used -= t.inSnapshots.Space
+	return t
 }
 
 // An allowance is a quota, negative if there is none, and what counts against it.

@@ -2,7 +2,6 @@ package dfs
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"strings"
@@ -16,6 +15,9 @@ func (s *shell) du(ctx context.Context, f flags, args []string) error {
 	var rows [][]string
 	measure := func(it item) error {
 		total, err := it.fs.summarize(ctx, it.path)
+		if f.has("x") {
+			total = total.withoutSnapshots()
+		}
 		if err == nil {
 			rows = append(rows, []string{f.sizeText(total.bytes), f.sizeText(total.space.used), it.shown})
 		}
@@ -60,6 +62,7 @@ type countColumn struct {
 func (s *shell) count(ctx context.Context, f flags, args []string) error {
 	if f.has("x") && (f.has("q") || f.has("u")) {
 		s.printf("q or u option is given, the -x option is ignored.\n")
+		delete(f, "x")
 	}
 	columns, err := countColumns(f)
 	if err != nil {
@@ -72,13 +75,7 @@ func (s *shell) count(ctx context.Context, f flags, args []string) error {
 		s.printf("PATHNAME\n")
 	}
 	s.each(ctx, args, func(it item) error {
-		summarize := it.fs.summarize
-		if c, ok := it.fs.(*cluster); ok && countsByType(f) {
-			summarize = c.typeQuotas
-		} else if ok && f.has("u") {
-			summarize = c.quotas
-		}
-		total, err := summarize(ctx, it.path)
+		total, err := countOf(ctx, f, it)
 		if err != nil {
 			return err
 		}
@@ -89,6 +86,25 @@ func (s *shell) count(ctx context.Context, f flags, args []string) error {
 		return nil
 	})
 	return nil
+}
+
+// countOf asks for no more than the flags show.
+func countOf(ctx context.Context, f flags, it item) (total summary, err error) {
+	c, remote := it.fs.(*cluster)
+	switch {
+	case remote && countsByType(f):
+		if total, err = c.typeQuotas(ctx, it.path); err != nil || !f.has("s") {
+			return total, err
+		}
+	case remote && f.has("u") && !f.has("s"):
+		return c.quotas(ctx, it.path)
+	}
+	byType := total.byStorageType
+	if total, err = it.fs.summarize(ctx, it.path); f.has("x") {
+		total = total.withoutSnapshots()
+	}
+	total.byStorageType = byType
+	return total, err
 }
 
 func countsByType(f flags) bool { return f.has("t") && (f.has("q") || f.has("u")) }
@@ -115,7 +131,10 @@ func countColumns(f flags) (columns []countColumn, err error) {
 		columns = append(columns, countColumn{"ERASURECODING_POLICY", 20, func(summary) string { return replicated }})
 	}
 	if f.has("s") {
-		return nil, errors.New("counting what snapshots hold is unsupported")
+		number("SNAPSHOT_LENGTH", 18, func(t summary) int64 { return t.inSnapshots.Size })
+		number("SNAPSHOT_FILE_COUNT", 24, func(t summary) int64 { return t.inSnapshots.Files })
+		number("SNAPSHOT_DIR_COUNT", 24, func(t summary) int64 { return t.inSnapshots.Folders })
+		number("SNAPSHOT_SPACE_CONSUMED", 28, func(t summary) int64 { return t.inSnapshots.Space })
 	}
 	return columns, nil
 }

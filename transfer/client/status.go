@@ -138,7 +138,12 @@ type QuotaUsage struct {
 type ContentSummary struct {
 	Size, Files, Folders int64
 	QuotaUsage
+	// InSnapshots is the part of the totals that only snapshots hold. TuskFS leaves that out of them, so it is zero.
+	InSnapshots SnapshotShare
 }
+
+// SnapshotShare is a part of a ContentSummary.
+type SnapshotShare struct{ Size, Files, Folders, Space int64 }
 
 // ContentSummary counts what is at and below a path.
 func (c *Client) ContentSummary(ctx context.Context, name string) (ContentSummary, error) {
@@ -150,6 +155,10 @@ func (c *Client) ContentSummary(ctx context.Context, name string) (ContentSummar
 		QuotaUsage: QuotaUsage{
 			Names: int64(s.GetFileCount() + s.GetDirectoryCount()), NameQuota: int64(s.GetQuota()),
 			Space: int64(s.GetSpaceConsumed()), SpaceQuota: int64(s.GetSpaceQuota()),
+		},
+		InSnapshots: SnapshotShare{
+			Size: int64(s.GetSnapshotLength()), Files: int64(s.GetSnapshotFileCount()),
+			Folders: int64(s.GetSnapshotDirectoryCount()), Space: int64(s.GetSnapshotSpaceConsumed()),
 		},
 	}, err
 }

@@ -29,7 +29,7 @@ type FS interface {
 	Names(ctx context.Context, folder string) ([]string, error)
 	// MkdirPrivate makes a folder and its parents, for their owner alone.
 	MkdirPrivate(ctx context.Context, folder string) error
-	// Rename never replaces: its error is then fs.ErrExist.
+	// Rename never replaces: its error is then fs.ErrExist, unless one is a file and the other a folder.
 	Rename(ctx context.Context, from, to string) error
 	RemoveAll(ctx context.Context, path string) error
 }
@@ -78,11 +78,16 @@ func (c Can) renameToFree(ctx context.Context, from, name string, suffix func(tr
 	to := name
 	for try := 1; ; try++ {
 		err := c.FS.Rename(ctx, from, to)
-		if !errors.Is(err, fs.ErrExist) || try == maxNameTries {
+		if err == nil || try == maxNameTries || !errors.Is(err, fs.ErrExist) && !c.exists(ctx, to) {
 			return to, err
 		}
 		to = name + suffix(try)
 	}
+}
+
+func (c Can) exists(ctx context.Context, name string) bool {
+	_, err := c.FS.IsDir(ctx, name)
+	return err == nil
 }
 
 // Checkpoint stamps what has been trashed since the last checkpoint with the time, from which its age counts.

@@ -49,12 +49,7 @@ func expandFirst(pattern string) ([]string, error) {
 		case c == '}' && depth > 1:
 			depth--
 		case c == '}' && depth == 1:
-			choices := make([]string, len(cuts))
-			cuts = append(cuts, i)
-			for n := range choices {
-				choices[n] = pattern[:cuts[0]] + pattern[cuts[n]+1:cuts[n+1]] + pattern[i+1:]
-			}
-			return choices, nil
+			return choose(pattern, append(cuts, i)), nil
 		}
 	}
 	if depth > 0 {
@@ -62,6 +57,25 @@ func expandFirst(pattern string) ([]string, error) {
 	}
 	_, err := path.Match(goSyntax(pattern), "")
 	return nil, err
+}
+
+// choose opens the group whose braces and commas are at cuts. A group without a slash chooses among a folder's
+// entries, so the empty choice of /data/{a,} must not come to mean /data.
+func choose(pattern string, cuts []int) []string {
+	first, last := cuts[0], cuts[len(cuts)-1]
+	before, after := pattern[:first], pattern[last+1:]
+	_, nameStart := path.Split(before)
+	nameEnd, _, _ := strings.Cut(after, "/")
+	spansFolders := strings.Contains(pattern[first:last], "/")
+	choices := []string{}
+	for n, cut := range cuts[1:] {
+		choice := pattern[cuts[n]+1 : cut]
+		name, plain := Literal(nameStart + choice + nameEnd)
+		if spansFolders || !plain || name != "" && name != "." && name != ".." {
+			choices = append(choices, before+choice+after)
+		}
+	}
+	return choices
 }
 
 // Match reports whether name fits a pattern that Expand gave.
