@@ -33,7 +33,7 @@ type Findings struct {
 // and the copies of the log reach. If agree accepts that, it starts a new log from there; each folder's old contents,
 // with what could be read of the old log, stay as previous.N. It changes nothing if the history is whole.
 func Recover(ctx context.Context, o Options, agree func(Findings) bool) (changed bool, err error) {
-	err = rebuild(ctx, o, o.JournalURI, func(s *Storage, view *namespace.View, found Findings) (bool, error) {
+	err = rebuild(ctx, o, "", func(s *Storage, view *namespace.View, found Findings) (bool, error) {
 		if !found.LogGone && s.replaysFromLog(ctx) || !agree(found) {
 			return false, nil
 		}
@@ -41,15 +41,16 @@ func Recover(ctx context.Context, o Options, agree func(Findings) bool) (changed
 		// A log that was not found to be ours is somebody else's, or missing.
 		return true, s.beginHistory(ctx, s.identity.nextHistory(), view, s.epochFloor(), !found.LogGone)
 	})
+	if errors.Is(err, ErrHoldsData) {
+		err = fmt.Errorf("%w; if the cluster was restored or recovered elsewhere, run `tuskfs namenode -bootstrapStandby -force`; "+
+			"otherwise stop the JournalNodes, move that log's folder away on each, start them, and run -recover again", err)
+	}
 	return changed && err == nil, err
 }
 
 // InitializeSharedEdits moves the history to a new journal, and returns the txid after which the new log starts.
 // Former, if not empty, is the log that the NameNode has used so far; without it the copies of the edits must do.
 func InitializeSharedEdits(ctx context.Context, o Options, former string, force bool) (txid uint64, err error) {
-	if former == "" {
-		former = o.JournalURI
-	}
 	err = rebuild(ctx, o, former, func(s *Storage, view *namespace.View, found Findings) (bool, error) {
 		if found.Reached < found.Known {
 			return false, fmt.Errorf("txids %d to %d would be lost (%w); see `tuskfs namenode -recover`", found.Reached+1, found.Known, found.Cause)
@@ -61,9 +62,9 @@ func InitializeSharedEdits(ctx context.Context, o Options, former string, force 
 	return txid, err
 }
 
-// rebuild replays all that it can find, the log at uri included, and hands the result to decide, which tells whether it
-// has touched that log.
-func rebuild(ctx context.Context, o Options, uri string, decide func(*Storage, *namespace.View, Findings) (bool, error)) error {
+// rebuild replays all that it can find, and hands the result to decide, which tells whether it has touched the log.
+// That is the configured one if it is this history's, and otherwise former.
+func rebuild(ctx context.Context, o Options, former string, decide func(*Storage, *namespace.View, Findings) (bool, error)) error {
 	s, err := claim(o)
 	if err != nil {
 		return err
@@ -78,8 +79,11 @@ func rebuild(ctx context.Context, o Options, uri string, decide func(*Storage, *
 	}
 	salvage := shelf{s.options.Disk, s.folders.where(holdsImages)[0].path(salvageName)}
 	found := Findings{Known: max(s.seen.Load(), view.Txid())}
-	s.log, err = journal.Open(ctx, uri, s.options.journalOf(s.identity))
-	if found.LogGone = errors.Is(err, journal.ErrNotFound) || errors.Is(err, journal.ErrWrongLog); !found.LogGone {
+	s.log, err = journal.Open(ctx, o.JournalURI, s.options.journalOf(s.identity))
+	if notOurLog(err) && former != "" {
+		s.log, err = journal.Open(ctx, former, s.options.journalOf(s.identity))
+	}
+	if found.LogGone = notOurLog(err); !found.LogGone {
 		if err != nil {
 			return err
 		}

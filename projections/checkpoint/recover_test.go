@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"context"
 	"errors"
 	"testing"
 	"time"
@@ -100,6 +101,45 @@ func TestInitializeSharedEditsCarriesEveryEdit(t *testing.T) {
 	n.stop()
 	if _, err := InitializeSharedEdits(t.Context(), n.options, "", false); !errors.Is(err, ErrHoldsData) {
 		t.Fatalf("a second run gave %v", err)
+	}
+}
+
+// The inner journal's folder stays after the move, and must not hide the edits that the shared log has had since.
+func TestInitializeSharedEditsAgainKeepsTheSharedLogsEdits(t *testing.T) {
+	j := startJournal(t)
+	n := newActive(t, j)
+	n.write(1).stop()
+	former := n.options.JournalURI
+	n.options.JournalURI = j.newURI()
+	must(InitializeSharedEdits(t.Context(), n.options, former, false))
+	live := n.mustStart().lead().write(2).View()
+	n.crash()
+	must(InitializeSharedEdits(t.Context(), n.options, former, true))
+	if got := n.mustStart().View(); got.Totals() != live.Totals() {
+		t.Fatalf("the new history has %+v, want %+v", got.Totals(), live.Totals())
+	}
+}
+
+// The JournalNodes failed while the log was replaced. What is left there stays, and the salvaged edits are enough.
+func TestRecoverGoesOnOnceAHalfReplacedLogIsMovedAway(t *testing.T) {
+	j := startJournal(t)
+	n := newActive(t, j)
+	good := n.write(2).View()
+	must(n.writer.Append(t.Context(), []byte("no edit")))
+	n.crash()
+	interrupted, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	if _, err := Recover(interrupted, n.options, func(Findings) bool { interrupt(); return true }); err == nil {
+		t.Fatal("the recovery was not interrupted")
+	}
+	ok(t, journal.Create(t.Context(), n.options.JournalURI, journal.Options{Secret: secret, Identity: "remains"}, journal.CreateOptions{Force: true}))
+	_, err := Recover(t.Context(), n.options, func(Findings) bool { return true })
+	wantError(t, err, "move that log's folder away")
+
+	n.options.JournalURI = j.newURI()
+	n.recover(true)
+	if got := n.mustStart().View(); got.Totals() != good.Totals() {
+		t.Fatalf("recovered %+v, want %+v", got.Totals(), good.Totals())
 	}
 }
 

@@ -18,6 +18,9 @@ import (
 // ErrNotFormatted means that no folder has an identity.
 var ErrNotFormatted = errors.New("the NameNode is not formatted")
 
+// ErrPeerAway joins the error of a [Storage.Load] that may succeed once another NameNode is back.
+var ErrPeerAway = errors.New("another NameNode may have one, and does not answer")
+
 // Storage is a NameNode's locked folders, and the log that continues their images.
 type Storage struct {
 	options  Options
@@ -119,13 +122,17 @@ func (s *Storage) finishInstall(ctx context.Context) error {
 			return err
 		}
 		log, err := s.awaitLog(ctx, id)
-		if errors.Is(err, journal.ErrNotFound) || errors.Is(err, journal.ErrWrongLog) {
+		if notOurLog(err) {
 			return nil
 		} else if err != nil {
 			return fmt.Errorf("%w: %w", errJournal, err)
 		}
 		return errors.Join(log.Close(), f.promote(s.options.Log))
 	})
+}
+
+func notOurLog(opening error) bool {
+	return errors.Is(opening, journal.ErrNotFound) || errors.Is(opening, journal.ErrWrongLog)
 }
 
 func (s *Storage) awaitLog(ctx context.Context, id Identity) (*journal.Log, error) {
@@ -164,8 +171,12 @@ func (s *Storage) Load(ctx context.Context) (*namespace.View, error) {
 	view, err := s.loadNewest(oldest)
 	if errors.Is(err, errNoImage) && len(s.options.Peers) > 0 {
 		s.options.Log.Warn("this NameNode cannot catch up from its own images, and fetches one", "reason", err)
-		fetched, fetchErr := s.fetchNewer(ctx, s.ownPeers(ctx), oldest, true)
+		peers := s.ownPeers(ctx)
+		fetched, fetchErr := s.fetchNewer(ctx, peers, oldest, true)
 		if !fetched {
+			if fetchErr == nil && len(peers) < len(s.options.Peers) {
+				fetchErr = ErrPeerAway
+			}
 			return nil, errors.Join(fmt.Errorf("%w; and none of %v gave a newer one", err, s.options.Peers), fetchErr)
 		}
 		if status, err = s.log.Status(ctx); err != nil { // The image may be newer than the first answer.

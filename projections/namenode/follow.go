@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/tuskfs/tuskfs/blocks"
 	"github.com/tuskfs/tuskfs/journal"
@@ -12,6 +13,9 @@ import (
 	"github.com/tuskfs/tuskfs/namespace/edit"
 	"github.com/tuskfs/tuskfs/projections/checkpoint"
 )
+
+// loadPause is the wait for those without whom no image can be loaded.
+const loadPause = time.Second
 
 // follow applies committed records until ctx ends. An error means that the history cannot be continued.
 func (n *NameNode) follow(ctx context.Context) error {
@@ -80,6 +84,13 @@ func (n *NameNode) load(ctx context.Context) error {
 	n.caughtUp.Store(false)
 	n.changeSafeMode(func(s *safeMode) { s.starting.Store(true) })
 	view, err := n.storage.Load(ctx)
+	for errors.Is(err, checkpoint.ErrPeerAway) || errors.Is(err, journal.ErrNoQuorum) {
+		n.log.Warn("waiting to load an image", "err", err)
+		if clock.Sleep(ctx, n.clock, loadPause) != nil {
+			break
+		}
+		view, err = n.storage.Load(ctx)
+	}
 	if err != nil {
 		return err
 	}

@@ -106,16 +106,21 @@ type reading func(view *namespace.View) *obstacle
 func (n *NameNode) read(call Call, activeOnly bool, serve reading) {
 	n.admit(call, func() *obstacle {
 		view := n.leasedView()
+		seen, tracks := call.StateID()
 		if view == nil {
 			if activeOnly {
 				return n.notActive("WRITE")
 			}
-			seen, tracks := call.StateID()
 			if !tracks || n.Role() != Observer {
 				return n.notActive("READ")
 			}
 			if view = n.View(); int64(view.Txid()) < seen {
 				return &obstacle{err: errObserverBehind, patience: observerPatience, wake: &n.published}
+			}
+		} else if tracks && seen > int64(view.Txid()) {
+			// An observer can show a commit a moment before the active does. Any later txid is of another history.
+			if active := n.term.Load(); active == nil || active.decided(uint64(seen)) {
+				return &obstacle{err: errActiveBehind, patience: electionPatience, wake: &n.published}
 			}
 		}
 		call.SetStateID(int64(view.Txid()))
@@ -127,7 +132,10 @@ func (n *NameNode) read(call Call, activeOnly bool, serve reading) {
 	})
 }
 
-var errObserverBehind = refuse(ErrAskActive, "the observer has not reached the caller's state")
+var (
+	errObserverBehind = refuse(ErrAskActive, "the observer has not reached the caller's state")
+	errActiveBehind   = refuse(ErrBusy, "the journal has not confirmed the caller's state")
+)
 
 func plainly(serve func(*namespace.View)) reading {
 	return func(view *namespace.View) *obstacle {

@@ -82,6 +82,8 @@ func (n *NameNode) reviewSafeMode(leased func() bool) {
 		s.lowOnSpace = lowOnSpace
 		if active {
 			s.noteFuture(totals.Future > 0, n.clock.Now())
+		} else if totals.Future == 0 {
+			s.future = false // A later active has given them up.
 		}
 		if s.starting.Load() && caughtUp && n.missingReports(&totals) == "" {
 			s.starting.Store(false)

@@ -21,6 +21,10 @@ const (
 	leastCrowd    = 6
 	largestCrowd  = 128
 	longestLinger = time.Millisecond
+
+	// stampsPerEpoch ties generation stamps to epochs, which start from the clock after a restore. So a new block never
+	// has the stamp of an abandoned one, whose DataNode may be away now and would later serve the wrong bytes for it.
+	stampsPerEpoch = 16
 )
 
 // term is the write path of one spell as the active. One batch is on its way to the journal while the next gathers.
@@ -39,6 +43,7 @@ type term struct {
 	encoded   []byte
 	gathering batch
 	flying    *batch
+	opened    bool // It has decided something.
 	closed    bool // It decides no more.
 	// expected is how many requests the gathering batch waits for, until linger fires.
 	expected int
@@ -61,6 +66,9 @@ func (t *term) decide(r *request) *obstacle {
 		return blocked
 	}
 	r.Caller.Time = t.n.clock.Now().UnixMilli()
+	if !t.opened {
+		t.open(r.Caller.Time)
+	}
 	if r.outcome.Result, r.outcome.Changed = t.tree.Retried(r.Caller.Call); !r.outcome.Changed {
 		var e *edit.Edit
 		if e, r.err = r.Decide(t.tree); r.err == nil && e != nil {
@@ -86,6 +94,23 @@ func (t *term) decide(r *request) *obstacle {
 		r.finish(view)
 	}
 	return nil
+}
+
+// open raises the stamps. It waits for the first write, since until then they show which replicas are from the future.
+func (t *term) open(now int64) {
+	t.opened = true
+	caller := t.n.ownCaller()
+	caller.Time = now
+	if e := t.tree.RaiseFloors(caller, 0, edit.Stamp(t.writer.Epoch())*stampsPerEpoch); e != nil {
+		_ = t.stage(new(request), e) // Only an oversized edit fails.
+	}
+}
+
+// decided tells whether txid has been given out, be it committed or not.
+func (t *term) decided(txid uint64) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return txid <= t.txid
 }
 
 func (t *term) obstacleFor(r *request) *obstacle {

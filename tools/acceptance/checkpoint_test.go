@@ -90,7 +90,16 @@ func TestCheckpointsBoundTheLogAndLetAStandbyRejoin(t *testing.T) {
 		return nil
 	})
 
+	// It comes back first, as it may when a whole cluster starts.
+	cluster.Kill(active, "nn3")
 	cluster.Restart(standby)
+	testcluster.Eventually(t, func() error {
+		if log := cluster.Process(standby).Stderr(); !strings.Contains(log, "waiting to load an image") {
+			return fmt.Errorf("the standby does not wait for the others:\n%s", log)
+		}
+		return nil
+	})
+	cluster.Restart(active, "nn3")
 	cluster.WaitReady()
 	if log := cluster.Process(standby).Stderr(); !strings.Contains(log, "fetches one") {
 		t.Errorf("the standby does not say that it fetched an image:\n%s", log)
@@ -153,6 +162,30 @@ func TestCheckpointRestoresACluster(t *testing.T) {
 	cluster.Kill("dn2", "dn3")
 	wantStored(t, c, "/old")
 	wantStored(t, c, "/new")
+}
+
+// A replica with a new block's id, stamp and length would pass for it, so a stamp is never given twice.
+func TestARestoredClusterOutnumbersTheStampsOfAbsentDataNodes(t *testing.T) {
+	t.Parallel()
+	cluster := testcluster.Start(t, testcluster.Options{DataNodes: 2})
+	c, backup := cluster.Client(), t.TempDir()
+	stampOfNew := func(path string) uint64 {
+		t.Helper()
+		noError(t, c.WriteFile(t.Context(), path, []byte(path)))
+		blocks, err := c.Blocks(t.Context(), path, 0, 1)
+		noError(t, err)
+		return blocks[0].Stamp
+	}
+	cluster.Run("dfsadmin", "-fetchImage", backup).Must(t)
+	cluster.Stop("dn2")
+	abandoned := stampOfNew("/old")
+	cluster.Stop("dn1", "nn1")
+	nameNodeTask(t, cluster, "", "-D", "dfs.namenode.checkpoint.dir="+backup, "-importCheckpoint", "-force").Must(t)
+	cluster.Restart("nn1", "dn2")
+	cluster.WaitReady()
+	if stamp := stampOfNew("/new"); stamp <= abandoned {
+		t.Errorf("the new block has stamp %d, and dn1 holds one with %d", stamp, abandoned)
+	}
 }
 
 // A lone NameNode with its journal inside moves to JournalNodes, loses them, and recovers from its copies of the edits.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -53,7 +54,10 @@ func TestAWokenActiveAnswersNothingStale(t *testing.T) {
 	noError(t, c.MkdirAll(ctx, "/old", 0o755))
 	woken := ipc.NewClient(cluster.Endpoints(frozen).RPC, wire.ClientProtocol, ipc.NewIdentity(c.User(), ""))
 	defer woken.Close()
-	_ = woken.Call(ctx, "msync", new(wire.MsyncRequest), new(wire.MsyncResponse)) // It opens the connection.
+	msync := func() (int64, error) {
+		return woken.Invoke(ctx, &ipc.Invocation{Method: "msync"}, new(wire.MsyncRequest), new(wire.MsyncResponse))
+	}
+	before, _ := msync() // It opens the connection.
 
 	cluster.Freeze(frozen)
 	noError(t, c.Rename(ctx, "/old", "/new"))
@@ -74,7 +78,13 @@ func TestAWokenActiveAnswersNothingStale(t *testing.T) {
 		}
 		answers <- err
 	}()
-	go func() { answers <- woken.Call(ctx, "msync", new(wire.MsyncRequest), new(wire.MsyncResponse)) }()
+	go func() {
+		state, err := msync()
+		if err == nil && state <= before {
+			err = fmt.Errorf("its state id %d is from before the rename", state)
+		}
+		answers <- err
+	}()
 	noError(t, c.MkdirAll(ctx, "/later", 0o755))
 	cluster.Thaw(frozen)
 	for range cap(answers) {
@@ -172,6 +182,38 @@ func TestAnswersWaitForTheEditsThatTheySaw(t *testing.T) {
 	noError(t, <-answers, <-answers)
 	_, err = c.Stat(t.Context(), "/same")
 	noError(t, err)
+}
+
+// An observer can show a commit before the active has published it. Its caller must not then go back in time.
+func TestTheActiveWaitsForAStateThatItHasDecided(t *testing.T) {
+	t.Parallel()
+	cluster := testcluster.Start(t, testcluster.Options{DataNodes: 1, Settings: map[string]string{"tuskfs.journal.lease": "60000"}})
+	c := cluster.Client()
+	connection := ipc.NewClient(cluster.Endpoints("nn1").RPC, wire.ClientProtocol, ipc.NewIdentity(c.User(), ""))
+	defer connection.Close()
+	stat := func(patience time.Duration, seen int64) (int64, error) {
+		ctx, cancel := context.WithTimeout(t.Context(), patience)
+		defer cancel()
+		call := &ipc.Invocation{Method: "getFileInfo", SendStateID: true, StateID: seen}
+		return connection.Invoke(ctx, call, statRequest("/"), new(wire.GetFileInfoResponse))
+	}
+	before, err := stat(testcluster.Patience, math.MaxInt64) // A state id from before a restore holds nothing up.
+	noError(t, err)
+
+	cluster.Freeze("jn2", "jn3")
+	made := make(chan error, 1)
+	go func() { made <- c.MkdirAll(t.Context(), "/new", 0o755) }()
+	testcluster.Eventually(t, func() error {
+		if state, err := stat(300*time.Millisecond, before+1); !errors.Is(err, context.DeadlineExceeded) {
+			return fmt.Errorf("a caller who has seen txid %d got state id %d, %w", before+1, state, err)
+		}
+		return nil
+	})
+	cluster.Thaw("jn2", "jn3")
+	if state, err := stat(testcluster.Patience, before+1); err != nil || state <= before {
+		t.Errorf("after the commit: state id %d, %v", state, err)
+	}
+	noError(t, <-made)
 }
 
 func TestLapsedLeasesPassToTheNextWriter(t *testing.T) {
