@@ -10,6 +10,7 @@ import (
 
 	"github.com/tuskfs/tuskfs/journal"
 	"github.com/tuskfs/tuskfs/journal/disk"
+	"github.com/tuskfs/tuskfs/journal/node"
 	"github.com/tuskfs/tuskfs/journal/segment"
 )
 
@@ -222,4 +223,84 @@ func TestTheBacklogIsBounded(t *testing.T) {
 		_, err = w.Stage(record)
 	}
 	wantError(t, err, journal.ErrBacklog)
+}
+
+// A torn write spoils one frame. A member that has lost more must not vouch for what is left.
+func TestALostTailOfManyFramesIsNoTornWrite(t *testing.T) {
+	t.Parallel()
+	path := segmentDir + segment.OpenName(1)
+	cut := func(size int64) func(disk.Disk) error {
+		return func(d disk.Disk) error {
+			f, err := d.OpenFile(path, os.O_RDWR)
+			if err != nil {
+				return err
+			}
+			return errors.Join(f.Truncate(size), f.Close())
+		}
+	}
+	for name, hurt := range map[string]func(disk.Disk) error{
+		"cut": cut(200), "emptied": cut(0), "removed": func(d disk.Disk) error { return d.Remove(path) },
+	} {
+		for _, members := range []int{1, 3} {
+			t.Run(fmt.Sprint(name, " on one of ", members), func(t *testing.T) {
+				t.Parallel()
+				c := newCluster(t, members)
+				log := c.open()
+				w, last := c.acquire(log), journal.Txid(0)
+				for range 10 { // Each in a frame of its own on every member.
+					last = c.write(w, 1)
+					c.awaitHealth(log)
+				}
+				check(t, log.Close())
+				check(t, c.nodes[0].Close())
+				check(t, hurt(c.disk(0)))
+				c.start(0)
+				if members == 1 {
+					_, err := journal.Open(c.ctx, c.uri, c.options)
+					wantError(t, err, journal.ErrCorrupt)
+					return
+				}
+				log = c.open()
+				if status, err := log.Status(c.ctx); err != nil || status.Members[0].Voting {
+					t.Fatalf("it votes without txid %d: %+v, %v", last, status, err)
+				}
+				w = c.acquire(log)
+				c.awaitHealth(log)
+				c.expect(log, 1, c.write(w, 1))
+			})
+		}
+	}
+}
+
+// J3: it need not wait until its peers look.
+func TestTheWriterRefillsAWipedMember(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 3, func(o *node.Options) { o.DisableSync = true })
+	log := c.open()
+	w := c.acquire(log)
+	c.write(w, 10)
+	c.awaitHealth(log)
+	c.cutPower(0)
+	c.configs[0].Disk, c.configs[0].DisableSync = disk.NewMemory(0), false
+	c.start(0)
+	c.awaitHealth(log)
+	c.cutPower(1)
+	c.expect(log, 1, c.write(w, 3))
+}
+
+func TestRivalCreatorsMakeOneLog(t *testing.T) {
+	t.Parallel()
+	c := startMembers(t, 3)
+	for round := range 5 {
+		c.uri += fmt.Sprint(round)
+		const rivals = 4
+		results := make(chan error, rivals)
+		for range rivals {
+			go func() { results <- journal.Create(c.ctx, c.uri, c.options, journal.CreateOptions{}) }()
+		}
+		for range rivals {
+			check(t, <-results)
+		}
+		c.awaitHealth(c.open())
+	}
 }

@@ -65,8 +65,14 @@ func Create(ctx context.Context, uri string, o Options, c CreateOptions) error {
 		return err
 	}
 	defer l.Close()
-	return l.wrap("create", l.create(ctx, c))
+	if err = l.create(ctx, c); errors.Is(err, errOvertaken) {
+		err = l.create(ctx, c) // It finishes the rival's log, if that is the same.
+	}
+	return l.wrap("create", err)
 }
+
+// errOvertaken means that a log appeared between the survey and the creation.
+var errOvertaken = fmt.Errorf("%w", ErrExists)
 
 func (l *Log) create(ctx context.Context, c CreateOptions) error {
 	everyone := func(replies []*protocol.Reply) bool { return !slices.Contains(replies, nil) }
@@ -91,15 +97,18 @@ func (l *Log) create(ctx context.Context, c CreateOptions) error {
 			}
 		}
 	}
-	replies, err = l.gather(ctx, 0, func(i int) protocol.Request {
-		return protocol.Request{Op: protocol.OpCreate, Meta: &meta, Force: c.Force, Roster: &protocol.Roster{Members: l.uri.Members, Self: i}}
-	}, everyone)
-	if err != nil {
-		return err
-	}
-	for i, reply := range replies {
-		if err := reply.Err(); err != nil {
-			return fmt.Errorf("%s: %w", l.uri.Members[i], err)
+	// In order, so that the first member decides between rivals, and they cannot split the members.
+	for i, address := range l.uri.Members {
+		reply, err := l.call(ctx, i, protocol.Request{Op: protocol.OpCreate, Meta: &meta, Force: c.Force, Roster: &protocol.Roster{Members: l.uri.Members, Self: i}})
+		switch {
+		case errors.Is(err, errNoAnswer):
+			return fmt.Errorf("%w (%s: %w)", ErrNoQuorum, address, err)
+		case err != nil:
+			return err
+		case reply.Refusal == protocol.Exists && reply.Detail == "":
+			return fmt.Errorf("%s: %w", address, errOvertaken)
+		case reply.Refusal != "":
+			return fmt.Errorf("%s: %w", address, reply.Err())
 		}
 	}
 	// One member under two names would count twice toward a majority.

@@ -87,7 +87,7 @@ func TestPowerLossAtEveryStepKeepsWhatWasAcknowledged(t *testing.T) {
 			d := disk.NewMemory(seed).LosePowerAt(cut)
 			_, acked := fill(d, 6, 600)
 			d = d.Reboot()
-			w, err := segment.Reopen(d, path)
+			w, err := segment.Reopen(d, path, 0)
 			if acked < first && (errors.Is(err, io.EOF) || errors.Is(err, os.ErrNotExist)) {
 				continue
 			}
@@ -118,7 +118,7 @@ func TestDamageToAnyByteButTheLastFramesIsCorruption(t *testing.T) {
 		if _, err := read(d, path, w.Last(), w.Last()); at >= lastFrame && !errors.Is(err, segment.ErrCorrupt) {
 			t.Fatalf("byte %d: a read of a record known to be there gave %v", at, err)
 		}
-		reopened, err := segment.Reopen(d, path)
+		reopened, err := segment.Reopen(d, path, 0)
 		if at < lastFrame && !errors.Is(err, segment.ErrCorrupt) || at >= lastFrame && (err != nil || reopened.Last() != w.Last()-1) {
 			t.Fatalf("byte %d, with the last frame at %d: %v", at, lastFrame, err)
 		}
@@ -152,7 +152,7 @@ func TestAnAppendThatFillsTheDiskLeavesNoTrace(t *testing.T) {
 		t.Fatalf("at txid %d: %v", w.Last(), err)
 	}
 	check(t, w.Append(records(last+1, last+1, 20), last))
-	reopened, err := segment.Reopen(d.Reboot(), path)
+	reopened, err := segment.Reopen(d.Reboot(), path, 0)
 	if err != nil || reopened.Last() != last+1 || reopened.Committed() != last {
 		t.Fatalf("reopened: %+v, %v", reopened, err)
 	}

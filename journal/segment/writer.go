@@ -55,13 +55,14 @@ func Create(d disk.Disk, path string, h Header) (*Writer, error) {
 
 // Reopen continues an open segment after a restart. It checks every frame,
 // trims a torn tail and syncs the rest. A segment without records is removed,
-// which gives io.EOF. Damage gives [ErrCorrupt] and changes nothing.
-func Reopen(d disk.Disk, path string) (*Writer, error) {
+// which gives io.EOF. Damage gives [ErrCorrupt] and changes nothing. An end
+// before synced, a txid that the caller knows it has synced (or 0), is damage too.
+func Reopen(d disk.Disk, path string, synced Txid) (*Writer, error) {
 	file, err := d.OpenFile(path, os.O_RDWR)
 	if err != nil {
 		return nil, err
 	}
-	w, err := resume(d, file, path)
+	w, err := resume(d, file, path, synced)
 	if err == nil {
 		return w, nil
 	}
@@ -74,7 +75,7 @@ func Reopen(d disk.Disk, path string) (*Writer, error) {
 	return nil, err
 }
 
-func resume(d disk.Disk, file disk.File, path string) (*Writer, error) {
+func resume(d disk.Disk, file disk.File, path string, synced Txid) (*Writer, error) {
 	size, err := file.Size()
 	if err != nil {
 		return nil, err
@@ -85,6 +86,9 @@ func resume(d disk.Disk, file disk.File, path string) (*Writer, error) {
 	r, err := newReader(file, path)
 	for err == nil {
 		_, _, err = r.Next()
+	}
+	if errors.Is(err, io.EOF) && r.next <= synced {
+		return nil, r.damage()
 	}
 	if !errors.Is(err, io.EOF) || r.next == r.First {
 		return nil, err

@@ -88,7 +88,7 @@ func (c *editsCopy) reopen(file editsFile) (last journal.Txid, err error) {
 	if err := c.endSegment(); err != nil {
 		return 0, err
 	}
-	switch c.open, err = segment.Reopen(c.disk, file.path); {
+	switch c.open, err = segment.Reopen(c.disk, file.path, 0); {
 	case err == nil:
 		return c.open.Last(), nil
 	case errors.Is(err, io.EOF):

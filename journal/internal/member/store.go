@@ -29,6 +29,14 @@ type acceptance struct {
 	By      segment.Epoch
 }
 
+// A commitHint is how far the newest segment was committed and synced, a moment ago.
+type commitHint struct {
+	span
+	// Floor is the same, less an open segment's last frame. A store that ends
+	// before it has lost more than a torn write can explain.
+	Floor txid
+}
+
 // A store is one log's segments. There may be holes between the finalized
 // ones; the open one, if any, is the newest and is not empty.
 type store struct {
@@ -40,6 +48,7 @@ type store struct {
 	open       *segment.Writer
 	accepted   acceptance
 	committed  txid // As far as open is known to be committed.
+	whole      txid // The end of open's last frame but one, as far as is known.
 	cache      protocol.Window
 }
 
@@ -57,16 +66,21 @@ func (s *store) load() error {
 	if err != nil {
 		return err
 	}
+	var hint commitHint
+	_ = s.folder.load(committedFile, &hint) // Without it, less is known.
 	headerErr := s.readFinalEpoch()
 	for _, first := range slices.Backward(open) {
 		if s.open != nil || first <= s.finalized() {
 			err = s.remove(segment.OpenName(first))
 		} else {
-			err = s.reopen(first)
+			err = s.reopen(first, hint)
 		}
 		if err != nil {
 			return err
 		}
+	}
+	if end := max(s.newest().Last, s.finalized()); end < hint.Floor {
+		return fmt.Errorf("%w: %w: %s held txid %d, and ends at %d", errLostVote, segment.ErrCorrupt, s.dir, hint.Floor, end)
 	}
 	if s.open == nil || !errors.Is(headerErr, errLostVote) {
 		return headerErr
@@ -126,8 +140,8 @@ func (s *store) readFinalEpoch() error {
 	return r.Close()
 }
 
-func (s *store) reopen(first txid) error {
-	open, err := segment.Reopen(s.disk, s.path(segment.OpenName(first)))
+func (s *store) reopen(first txid, hint commitHint) error {
+	open, err := segment.Reopen(s.disk, s.path(segment.OpenName(first)), hint.Floor)
 	switch {
 	case errors.Is(err, io.EOF):
 		return nil
@@ -136,11 +150,8 @@ func (s *store) reopen(first txid) error {
 	case err != nil:
 		return errors.Join(err, closeIfOpen(open))
 	}
-	s.open, s.committed = open, min(open.Committed(), open.Last())
-	var notice span
-	if s.folder.load(committedFile, &notice) == nil {
-		s.noteCommit(notice, notice.Last)
-	}
+	s.open, s.committed, s.whole = open, min(open.Committed(), open.Last()), hint.Floor
+	s.noteCommit(hint.span, hint.Last)
 	return s.loadIfPresent(acceptanceFile(first), &s.accepted)
 }
 
@@ -261,7 +272,7 @@ func (s *store) append(of span, from, committed txid, records segment.Packed, ca
 		}
 		return err
 	}
-	s.open = target
+	s.open, s.whole = target, next-1
 	if cache {
 		s.remember(next, records)
 	}
@@ -283,6 +294,9 @@ func (s *store) dropOpen() error {
 	if s.open == nil {
 		return nil
 	}
+	if err := s.forgetFloor(); err != nil {
+		return err
+	}
 	open := s.takeOpen()
 	s.cache.Reset(0)
 	// Synced, lest it return after a power loss and outrank what replaces it.
@@ -290,6 +304,14 @@ func (s *store) dropOpen() error {
 		return err
 	}
 	return s.remove(acceptanceFile(open.First))
+}
+
+// forgetFloor comes before the store gives up records on purpose.
+func (s *store) forgetFloor() error {
+	if err := s.remove(committedFile); err != nil {
+		return err
+	}
+	return s.disk.SyncDir(s.dir)
 }
 
 func (s *store) takeOpen() *segment.Writer {
@@ -410,6 +432,9 @@ func (s *store) purge(first txid) error {
 // setAside takes the open segment out of use, and keeps its file until the member votes again.
 func (s *store) setAside() error {
 	s.close()
+	if err := s.forgetFloor(); err != nil {
+		return err
+	}
 	return s.eachEntry(func(name string) error {
 		if _, last, isSegment := segment.ParseName(name); isSegment && last == 0 {
 			return s.disk.Rename(s.path(name), s.path(name+damagedSuffix))

@@ -22,7 +22,7 @@ const (
 // upkeep is a log's background work on its own disk.
 type upkeep struct {
 	hintAt time.Time
-	hinted span
+	hinted commitHint
 
 	scrubAt    time.Time
 	scrubNext  txid // 0 between passes.
@@ -56,8 +56,11 @@ func (l *log) tick(now time.Time, out *Output) (present bool) {
 }
 
 func (l *log) saveHints() {
-	known := l.store.newest()
+	known := commitHint{span: l.store.newest()}
 	known.Last = min(known.Last, l.store.knownCommitted())
+	if known.Floor = known.Last; !known.Final {
+		known.Floor = min(known.Last, l.store.whole)
+	}
 	if known != l.upkeep.hinted {
 		l.upkeep.hinted = known
 		l.store.hint(committedFile, known)

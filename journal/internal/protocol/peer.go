@@ -256,6 +256,11 @@ func (w *Writer) Receive(now time.Time, from int, reply *Reply) {
 	case reply.ID == 0:
 	case reply.Op == OpRenew && reply.Refusal == "":
 		w.renewed(p, asked)
+	case reply.Op == OpRenew && reply.Refusal == NoLog: // Nobody listens for the writes of a log that is not there.
+		if w.phase > promising && p.call.request.Op != OpJoin {
+			p.call = call{}
+			w.refused(p, reply)
+		}
 	case reply.Op == OpRenew:
 		if reply.Refusal == Fenced && reply.Promised > w.epoch && w.phase > promising {
 			w.refused(p, reply)

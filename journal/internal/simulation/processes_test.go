@@ -84,7 +84,8 @@ func (w *world) request(from *process, replyTo string, to int, r protocol.Reques
 		replyTo = ""
 	}
 	w.transmit(from, &m.process, &r, func() {
-		if m.host == nil {
+		// A node subscribes to the writes of its own logs only.
+		if m.host == nil || r.Op.Channel() == protocol.ChannelWrite && len(m.host.Logs()) == 0 {
 			return
 		}
 		if (r.Op == protocol.OpAccept || r.Op == protocol.OpFinalize) && w.storm && w.chance(w.crashRate/2) {
