@@ -22,7 +22,7 @@ var exceptions = []struct {
 	{namespace.InvalidPath, wire.InvalidPathException},
 	{namespace.InvalidArgument, wire.HadoopIllegalArgument},
 	{namespace.Denied, wire.AccessControlException},
-	{namespace.InvalidACL, wire.AclException},
+	{namespace.InvalidACL, wire.ACLException},
 	{namespace.NameQuotaExceeded, wire.NSQuotaExceededException},
 	{namespace.SpaceQuotaExceeded, wire.DSQuotaExceededException},
 	{namespace.TypeQuotaExceeded, wire.TypeQuotaExceededException},

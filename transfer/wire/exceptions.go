@@ -15,7 +15,7 @@ const (
 	PathIsNotDirectoryException = "org.apache.hadoop.fs.PathIsNotDirectoryException"
 	HealthCheckFailedException  = "org.apache.hadoop.ha.HealthCheckFailedException"
 	ServiceFailedException      = "org.apache.hadoop.ha.ServiceFailedException"
-	AclException                = "org.apache.hadoop.hdfs.protocol.AclException"
+	ACLException                = "org.apache.hadoop.hdfs.protocol.AclException"
 	AlreadyBeingCreated         = "org.apache.hadoop.hdfs.protocol.AlreadyBeingCreatedException"
 	DSQuotaExceededException    = "org.apache.hadoop.hdfs.protocol.DSQuotaExceededException"
 	NSQuotaExceededException    = "org.apache.hadoop.hdfs.protocol.NSQuotaExceededException"
