@@ -36,7 +36,7 @@ type query struct {
 
 var queries = map[string]func(*query) error{
 	"GETFILESTATUS": func(q *query) error { return q.reply("FileStatus", describe(&q.status)) },
-	"LISTSTATUS": func(q *query) error {
+	"LISTSTATUS": func(q *query) error { //nolint:unparam // The table fixes the signature.
 		listStatus(q)
 		return nil
 	},
