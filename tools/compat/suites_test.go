@@ -84,7 +84,12 @@ func shellCases(t *testing.T, program string, excuses []excuse) {
 	cluster := testcluster.Start(t, testcluster.Options{Settings: map[string]string{
 		"dfs.replication": "1", "dfs.namenode.posix.acl.inheritance.enabled": "false", "dfs.namenode.fs-limits.min-block-size": "0",
 	}})
-	command := java(t, cluster.ConfDir(), "ShellCases", filepath.Join(installed(t, hadoopHome), "sources"), program, "",
+	// Some cases write beside their data, so each run needs a copy of its own.
+	data := t.TempDir()
+	if err := os.CopyFS(data, os.DirFS(filepath.Join(installed(t, hadoopHome), "sources"))); err != nil {
+		t.Fatal(err)
+	}
+	command := java(t, cluster.ConfDir(), "ShellCases", data, program, "",
 		"testHDFSConf.xml", "testAclCLI.xml", "testXAttrConf.xml")
 	command.Env = append(command.Env, "HADOOP_CONF_DIR="+cluster.ConfDir())
 	var output strings.Builder
