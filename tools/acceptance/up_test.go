@@ -78,6 +78,7 @@ func TestUpNamesWhatIsWrong(t *testing.T) {
 	for cause, args := range map[string][]string{
 		taken.Addr().String():                    {"--temp", "--port", port},
 		"holds thesis and no cluster":            {"--dir", foreign},
+		"--dir is empty":                         {"--dir", ""},
 		"--port 70000":                           {"--temp", "--port", "70000"},
 		"--datanodes 0":                          {"--temp", "--datanodes", "0"},
 		"chooses its own folders":                {"--temp", "-D", "dfs.data.dir=" + foreign},

@@ -2,6 +2,7 @@ package config
 
 import (
 	"os"
+	"os/user"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -204,6 +205,26 @@ func TestDaemonsThatRaceMakeOnePrivateSecret(t *testing.T) {
 	if info.Mode().Perm()&0o077 != 0 && runtime.GOOS != "windows" {
 		t.Errorf("others may read the secret: %v", info.Mode())
 	}
+}
+
+func TestAUserIDWithNoNameTakesHadoopsUserName(t *testing.T) {
+	t.Setenv("HADOOP_USER_NAME", "")
+	_, err := accountName(nil, user.UnknownUserIdError(54321))
+	wantComplaint(t, err, "54321", "set HADOOP_USER_NAME")
+	t.Setenv("HADOOP_USER_NAME", "alice")
+	for want, err := range map[string]error{"bob": nil, "alice": user.UnknownUserIdError(54321)} {
+		if got, err := accountName(&user.User{Username: `OFFICE\bob`}, err); got != want || err != nil {
+			t.Errorf("got %q, %v, want %q", got, err, want)
+		}
+	}
+}
+
+func TestAUserWithNoHomeIsToldHowToGiveASecret(t *testing.T) {
+	for _, name := range []string{"HOME", "XDG_CONFIG_HOME", "AppData"} {
+		t.Setenv(name, "")
+	}
+	_, err := New(nil).Secret()
+	wantComplaint(t, err, keySecretFile, "set HOME", "16 random bytes")
 }
 
 func TestANamedSecretMustExistAndBeLong(t *testing.T) {

@@ -51,14 +51,21 @@ func (c *Config) variable(name string) (string, error) {
 	case "user.home":
 		return os.UserHomeDir()
 	case "user.name":
-		current, err := user.Current()
-		if err != nil {
-			return "", err
-		}
-		// Windows puts the domain first.
-		return current.Username[strings.LastIndex(current.Username, `\`)+1:], nil
+		return accountName(user.Current())
 	}
 	return "", fmt.Errorf("${%s} is not defined", name)
+}
+
+// accountName names the process's user. In a container its id may have no name, and then HADOOP_USER_NAME gives one.
+func accountName(account *user.User, err error) (string, error) {
+	if err == nil {
+		// Windows puts the domain first.
+		return account.Username[strings.LastIndex(account.Username, `\`)+1:], nil
+	}
+	if name := os.Getenv("HADOOP_USER_NAME"); name != "" {
+		return name, nil
+	}
+	return "", fmt.Errorf("cannot tell ${user.name}; set HADOOP_USER_NAME: %w", err)
 }
 
 // environment follows the shell: NAME-x falls back when NAME is unset, and NAME:-x also when it is empty.

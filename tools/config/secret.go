@@ -40,12 +40,13 @@ func (r *reader) secret() []byte {
 func readSecret(path string) ([]byte, error) {
 	if path == "" {
 		folder, err := os.UserConfigDir()
-		if err != nil {
-			return nil, err
+		if err == nil {
+			path = filepath.Join(folder, "tuskfs", "secret")
+			err = CreateSecret(path)
 		}
-		path = filepath.Join(folder, "tuskfs", "secret")
-		if err := CreateSecret(path); err != nil {
-			return nil, err
+		if err != nil {
+			return nil, fmt.Errorf("cannot make the default file: %w; set HOME to a folder of yours, or name a file of at least %d random bytes",
+				err, minSecretLength)
 		}
 	}
 	text, err := os.ReadFile(path)

@@ -130,6 +130,9 @@ func (f flags) options(stderr io.Writer) (options minicluster.Options, err error
 			return options, fmt.Errorf("%s %d: want 0 to %d", flag, port, math.MaxUint16)
 		}
 	}
+	if f.dir == "" {
+		return options, errors.New("--dir is empty: want a folder")
+	}
 	options = minicluster.Options{Dir: f.dir, Port: f.port, HTTPPort: f.httpPort, DataNodes: f.dataNodes, HA: f.ha}
 	if options.Settings, err = cli.Definitions(f.definitions); err != nil {
 		return options, err
