@@ -3,9 +3,11 @@ package clientrpc
 import (
 	"cmp"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/tuskfs/tuskfs/namespace"
 	"github.com/tuskfs/tuskfs/namespace/edit"
@@ -19,8 +21,9 @@ var noToken = wire.Token_builder{Identifier: []byte{}, Password: []byte{}, Kind:
 
 // nodeMessages describe a DataNode. They are built once a heartbeat, and shared by all replies.
 type nodeMessages struct {
-	brief, full *wire.DatanodeInfo
-	storage     string
+	full *wire.DatanodeInfo
+	// location is the node's share of an encoded LocatedBlock, whose repeated fields may come in any order.
+	location []byte
 }
 
 func messagesOf(node *fleet.Node) *nodeMessages {
@@ -33,15 +36,16 @@ func messagesOf(node *fleet.Node) *nodeMessages {
 			Location: &node.Rack, AdminState: new(wire.AdminState(node.Admin)),
 		}
 		// A located block names the node, not the volume: which one holds a replica is the DataNode's business.
-		messages := &nodeMessages{brief: info.Build(), storage: "DS-" + node.ID.String()}
+		location, _ := proto.MarshalOptions{AllowPartial: true}.Marshal(wire.LocatedBlock_builder{ // Only a missing field could fail it.
+			Locs: []*wire.DatanodeInfo{info.Build()}, StorageTypes: []wire.StorageType{wire.StorageType_DISK}, StorageIds: []string{"DS-" + node.ID.String()},
+		}.Build())
 		info.Capacity, info.Remaining = new(uint64(node.Capacity)), new(uint64(node.Remaining))
 		info.DfsUsed, info.BlockPoolUsed = new(uint64(node.Used)), new(uint64(node.Used))
 		info.NonDfsUsed = new(uint64(max(0, node.Capacity-node.Used-node.Remaining)))
 		info.XceiverCount, info.NumBlocks = new(uint32(node.Transfers)), new(uint32(node.Replicas))
 		info.LastUpdate, info.LastBlockReportTime = milliseconds(node.Heard), milliseconds(node.Reported)
 		info.SoftwareVersion = &node.Version
-		messages.full = info.Build()
-		return messages
+		return &nodeMessages{full: info.Build(), location: location}
 	})
 }
 
@@ -49,19 +53,14 @@ func milliseconds(t time.Time) *uint64 { return new(uint64(max(0, t.UnixMilli())
 
 // located is the one place where a block is given its DataNodes and its token.
 func (s *service) located(block edit.Block, offset int64, nodes []*fleet.Node, corrupt bool) *wire.LocatedBlock {
-	infos, storages := make([]*wire.DatanodeInfo, len(nodes)), make([]string, len(nodes))
-	media := make([]wire.StorageType, len(nodes))
-	for i, node := range nodes {
-		messages := messagesOf(node)
-		infos[i], storages[i], media[i] = messages.brief, messages.storage, wire.StorageType_DISK
-	}
-	return wire.LocatedBlock_builder{
+	located := wire.LocatedBlock_builder{
 		B: wire.ExtendedBlock_builder{
 			PoolId: &s.pool, BlockId: new(uint64(block.ID)), GenerationStamp: new(uint64(block.Stamp)), NumBytes: new(uint64(block.Length)),
 		}.Build(),
-		Offset: new(uint64(offset)), Locs: infos, Corrupt: &corrupt, BlockToken: noToken,
-		IsCached: make([]bool, len(nodes)), StorageTypes: media, StorageIds: storages,
+		Offset: new(uint64(offset)), Corrupt: &corrupt, BlockToken: noToken,
 	}.Build()
+	located.ProtoReflect().SetUnknown(slices.Concat(convertAll(nodes, func(node *fleet.Node) []byte { return messagesOf(node).location })...))
+	return located
 }
 
 func (s *service) nodesOf(ids []edit.NodeID) []*fleet.Node {

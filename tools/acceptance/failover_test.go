@@ -45,8 +45,6 @@ func mkdirsRequest(path string) proto.Message {
 	return wire.MkdirsRequest_builder{Src: &path, Masked: wire.FsPermission_builder{Perm: new(uint32(0o755))}.Build(), CreateParent: new(true)}.Build()
 }
 
-func otherCandidate(name string) string { return map[string]string{"nn1": "nn2", "nn2": "nn1"}[name] }
-
 func TestAWokenActiveAnswersNothingStale(t *testing.T) {
 	t.Parallel()
 	cluster := testcluster.Start(t, testcluster.Options{HA: true, DataNodes: 1})
@@ -267,36 +265,4 @@ func TestSafeModeLastsUntilTheReportsAreIn(t *testing.T) {
 	cluster.WaitReady()
 	wantSafeMode(client.SafeModeGet, false)
 	wantStored(t, c, "/file")
-}
-
-// BenchmarkFailover reports the longest call of the Go client, over failovers of each kind.
-func BenchmarkFailover(b *testing.B) {
-	cluster := testcluster.Start(b, testcluster.Options{HA: true, DataNodes: 1})
-	c := cluster.Client()
-	for _, fault := range []struct {
-		name         string
-		cause, cease func(...string)
-	}{
-		{"killed", cluster.Kill, cluster.Restart},
-		{"frozen", cluster.Freeze, cluster.Thaw},
-		{"handed-over", func(active ...string) {
-			cluster.Run("haadmin", "-failover", active[0], otherCandidate(active[0])).Must(b)
-		}, func(...string) {}},
-	} {
-		b.Run(fault.name, func(b *testing.B) {
-			var longest time.Duration
-			for b.Loop() {
-				active := cluster.Active()
-				stop := hammer(b, c, 1)
-				fault.cause(active)
-				if err := c.MkdirAll(b.Context(), "/after", 0o755); err != nil {
-					b.Fatal(err)
-				}
-				longest = max(longest, stop())
-				fault.cease(active)
-				cluster.WaitReady()
-			}
-			b.ReportMetric(longest.Seconds(), "longest-call-s")
-		})
-	}
 }

@@ -22,7 +22,8 @@ import (
 )
 
 // hammer makes folders on many goroutines until stop, which returns the longest that a call took.
-func hammer(b *testing.B, c *client.Client, writers int) (stop func() time.Duration) {
+func hammer(b *testing.B, c *client.Client) (stop func() time.Duration) {
+	const writers = 32
 	ctx, cancel := context.WithCancel(b.Context())
 	root, longest := fmt.Sprint("/hammer/", time.Now().UnixNano()), make([]time.Duration, writers)
 	var running sync.WaitGroup
@@ -109,14 +110,13 @@ func BenchmarkPauses(b *testing.B) {
 	defer etl.Close()
 
 	during := func(name string, work func() error) {
-		stop, began := hammer(b, c, 32), time.Now()
+		stop, began := hammer(b, c), time.Now()
 		err := work()
 		b.ReportMetric(time.Since(began).Seconds(), name+"-s")
 		if b.ReportMetric(stop().Seconds()*1000, name+"-slowest-call-ms"); err != nil {
 			b.Fatal(err)
 		}
 	}
-	hammer(b, c, 1)()
 	during("checkpoint", func() error {
 		_, err := c.NameNode(cluster.Endpoints("nn1").RPC).SaveNamespace(ctx, 0, 0)
 		return err
