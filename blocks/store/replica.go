@@ -210,8 +210,11 @@ func (s *Store) rename(r *replica, state event.ReplicaState, stamp edit.Stamp, d
 			}
 		}()
 	}
-	if durably {
-		return r.volume.noteError(d.SyncDir(to.folder))
+	switch {
+	case !durably:
+		return nil
+	case state == event.Finalized:
+		return r.volume.noteError(r.volume.leafOf(r.id).sync(d, to.folder))
 	}
-	return nil
+	return r.volume.noteError(d.SyncDir(to.folder))
 }

@@ -8,8 +8,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"syscall"
+
+	"golang.org/x/sync/singleflight"
 
 	"github.com/tuskfs/tuskfs/blocks/event"
 	"github.com/tuskfs/tuskfs/journal/disk"
@@ -31,15 +34,35 @@ type volume struct {
 	path     string
 	id       string
 	lock     io.Closer
-	folders  atomic.Pointer[folders]      // Nil until the DataNode has joined a cluster.
-	made     [fanOut * fanOut]atomic.Bool // Which folders below "finalized" are known to be durable.
-	promised atomic.Int64                 // Bytes set aside for writers.
-	doubted  atomic.Bool                  // It gave an error since its last check.
-	strikes  atomic.Int32                 // Checks failed in a row.
+	folders  atomic.Pointer[folders] // Nil until the DataNode has joined a cluster.
+	leaves   [fanOut * fanOut]leaf
+	promised atomic.Int64 // Bytes set aside for writers.
+	doubted  atomic.Bool  // It gave an error since its last check.
+	strikes  atomic.Int32 // Checks failed in a row.
 
 	// Guarded by Store.mu.
 	used    int64
 	failure error
+}
+
+// A leaf is one folder of finalized replicas.
+type leaf struct {
+	made    atomic.Bool // It is known to be durable.
+	syncing sync.Mutex
+	waiting singleflight.Group // Those whose sync has not begun.
+}
+
+func (v *volume) leafOf(id edit.BlockID) *leaf { return &v.leaves[id>>16%fanOut*fanOut+id>>8%fanOut] }
+
+// sync returns the result of a sync that began after the call. All who arrive during one sync share the next.
+func (l *leaf) sync(d disk.Disk, folder string) error {
+	_, err, _ := l.waiting.Do("", func() (any, error) {
+		l.syncing.Lock()
+		defer l.syncing.Unlock()
+		l.waiting.Forget("")
+		return nil, d.SyncDir(folder)
+	})
+	return err
 }
 
 type folders struct{ open, finalized, incoming string }
@@ -58,7 +81,7 @@ func (v *volume) folder(state event.ReplicaState, id edit.BlockID) string {
 
 // makeFinalizedFolder syncs the parents itself: a folder that exists may be one that another writer has not synced yet.
 func (v *volume) makeFinalizedFolder(d disk.Disk, id edit.BlockID) error {
-	made := &v.made[id>>16%fanOut*fanOut+id>>8%fanOut]
+	made := &v.leafOf(id).made
 	if made.Load() {
 		return nil
 	}
