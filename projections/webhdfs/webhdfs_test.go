@@ -5,7 +5,6 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"net/http"
 	"net/url"
@@ -226,48 +225,5 @@ func TestOnlyTheActiveAnswers(t *testing.T) {
 		for _, request := range []string{"GET /?op=LISTSTATUS", "PUT /g?op=CREATE", "GET /f?op=OPEN", "PUT /?op=REMOVEACL"} {
 			a.refuse(request, 403, "StandbyException")
 		}
-	}
-}
-
-// BenchmarkLargeFile sets WebHDFS beside the native protocol.
-func BenchmarkLargeFile(b *testing.B) {
-	a := start(b, minicluster.Options{})
-	files, data := a.cluster.Client(), make([]byte, 256<<20)
-	for _, c := range []struct {
-		name string
-		run  func() error
-	}{
-		{"write/native", func() error { return files.WriteFile(b.Context(), "/big", data) }},
-		{"write/web", func() error {
-			if got := a.call("PUT /big?op=CREATE&overwrite=true", data); got.status != http.StatusCreated {
-				return fmt.Errorf("got %s", got.body)
-			}
-			return nil
-		}},
-		{"read/native", func() error {
-			file, err := files.Open(b.Context(), "/big")
-			if err != nil {
-				return err
-			}
-			defer file.Close()
-			_, err = io.ReadFull(file, data)
-			return err
-		}},
-		{"read/web", func() error {
-			response, err := http.Get(a.url("/big", "op=OPEN"))
-			if err != nil {
-				return err
-			}
-			defer response.Body.Close()
-			_, err = io.ReadFull(response.Body, data)
-			return err
-		}},
-	} {
-		b.Run(c.name, func(b *testing.B) {
-			b.SetBytes(int64(len(data)))
-			for b.Loop() {
-				a.on(b).must(c.run())
-			}
-		})
 	}
 }

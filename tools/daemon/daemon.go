@@ -101,6 +101,7 @@ func (h Host) DataNode() (*Daemon, error) {
 		return nil, err
 	}
 	web.Client.Log = h.Log
+	web.Client.Local.UUID, web.Client.Local.Read = started.Address().ID.String(), started.ReadLocal
 	webhdfs.MountData(started.Handle, web)
 	return newDaemon(started, started.Close), nil
 }

@@ -108,8 +108,11 @@ func (r *Reader) blockAt(offset int64) *wire.LocatedBlock {
 func (r *Reader) choose(block *wire.LocatedBlock, failures map[*wire.DatanodeInfo]error) (choice *wire.DatanodeInfo) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	better := func(a, b *wire.DatanodeInfo) bool {
+		return !r.shunned[nodeID(a)] && (r.shunned[nodeID(b)] || r.client.isLocal(a))
+	}
 	for _, node := range block.GetLocs() {
-		if failures[node] == nil && (choice == nil || r.shunned[nodeID(choice)] && !r.shunned[nodeID(node)]) {
+		if failures[node] == nil && (choice == nil || better(node, choice)) {
 			choice = node
 		}
 	}

@@ -72,6 +72,8 @@ type Options struct {
 	SocketTimeout time.Duration
 	// UseDataNodeHostname dials DataNodes by their host names and not by their addresses.
 	UseDataNodeHostname bool
+	// Local is set only by a client inside a DataNode, which reads that one's replicas first, and with no connection.
+	Local LocalNode
 	// LeaseRenewal is the time between renewals of the lease on open files. The default is 20 seconds.
 	LeaseRenewal time.Duration
 

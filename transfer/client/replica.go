@@ -13,7 +13,8 @@ import (
 type replicaStream struct {
 	client      *Client
 	node        *wire.DatanodeInfo
-	link        *link
+	link        *link      // Nil if the DataNode is in this process.
+	local       *localRead // Nil otherwise.
 	scheme      checksum.Scheme
 	verify      bool
 	start       int64
@@ -25,6 +26,10 @@ func (c *Client) openReplica(ctx context.Context, block *wire.LocatedBlock, node
 	request := wire.OpReadBlock_builder{
 		Header: c.opHeader(block.GetB(), block.GetBlockToken()), Offset: new(uint64(offset)), Len: new(uint64(end - offset)), SendChecksums: &verify,
 	}.Build()
+	if c.isLocal(node) {
+		s.local = c.readLocal(ctx, request)
+		return s, nil
+	}
 	// The DataNode may have closed an idle link, which says nothing about its health.
 	if s.link = c.idle.take(ctx, c.transferAddress(node)); s.link != nil {
 		if err := s.begin(request); err == nil || isTimeout(err) {
@@ -49,9 +54,17 @@ func (s *replicaStream) begin(request *wire.OpReadBlock) error {
 	return err
 }
 
+func (s *replicaStream) receive() (p packet.Packet, err error) {
+	if s.local == nil {
+		return s.link.in.ReadPacket()
+	}
+	s.scheme, p, err = s.local.next()
+	return p, err
+}
+
 // next returns the next verified bytes, which may be none. They are valid until the next call, or close.
 func (s *replicaStream) next() ([]byte, error) {
-	p, err := s.link.in.ReadPacket()
+	p, err := s.receive()
 	if err != nil {
 		return nil, err
 	}
@@ -77,6 +90,10 @@ func (mismatch) Is(target error) bool { return target == ErrChecksum }
 
 // close keeps the link for another read, if this one was read to its end.
 func (s *replicaStream) close() {
+	if s.local != nil {
+		s.local.close()
+		return
+	}
 	if s.offset == s.end {
 		status := wire.Status_SUCCESS
 		if s.verify {

@@ -10,12 +10,15 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tuskfs/tuskfs/blocks/checksum"
 	"github.com/tuskfs/tuskfs/blocks/event"
 	"github.com/tuskfs/tuskfs/blocks/store"
 	"github.com/tuskfs/tuskfs/journal/clock"
 	"github.com/tuskfs/tuskfs/transfer/ipc"
 	"github.com/tuskfs/tuskfs/transfer/link"
+	"github.com/tuskfs/tuskfs/transfer/packet"
 	"github.com/tuskfs/tuskfs/transfer/pipeline"
+	"github.com/tuskfs/tuskfs/transfer/wire"
 )
 
 // volumeCheckPeriod is the time between checks of the volumes.
@@ -118,6 +121,15 @@ func (d *DataNode) watchVolumes(ctx context.Context, c clock.Clock) {
 
 // Handle adds to what the HTTP port serves, as http.ServeMux does.
 func (d *DataNode) Handle(pattern string, handler http.Handler) { d.mux.Handle(pattern, handler) }
+
+// ReadLocal serves a client in this process as the data port would, but hands over each packet in memory.
+func (d *DataNode) ReadLocal(request *wire.OpReadBlock, deliver func(checksum.Scheme, packet.Packet) bool) error {
+	if err := d.transfers.enter(request); err != nil {
+		return err
+	}
+	defer d.transfers.active.Add(-1)
+	return d.transfers.service.ReadLocal(request, deliver)
+}
 
 // Address is the DataNode's id, and where others reach it.
 func (d *DataNode) Address() event.Address { return d.address }

@@ -129,16 +129,25 @@ func (t *transferServer) operate(ctx context.Context, conn *pipeline.Conn, op pa
 func (t *transferServer) admit(conn *pipeline.Conn, request proto.Message, serve func() error) error {
 	err := conn.In.ReadMessage(request)
 	if err == nil {
-		err = t.authorize(headerOf(request))
+		err = t.enter(request)
 	}
 	if err != nil {
 		return t.refuse(conn, err)
 	}
 	defer t.active.Add(-1)
-	if t.active.Add(1) > int64(t.options.MaxTransfers) {
-		return t.refuse(conn, fmt.Errorf("%d transfers are running, the limit of dfs.datanode.max.transfer.threads", t.options.MaxTransfers))
-	}
 	return serve()
+}
+
+// enter counts an operation as active, unless it is refused.
+func (t *transferServer) enter(request proto.Message) error {
+	if err := t.authorize(headerOf(request)); err != nil {
+		return err
+	}
+	if t.active.Add(1) > int64(t.options.MaxTransfers) {
+		t.active.Add(-1)
+		return fmt.Errorf("%d transfers are running, the limit of dfs.datanode.max.transfer.threads", t.options.MaxTransfers)
+	}
+	return nil
 }
 
 func headerOf(request proto.Message) *wire.BaseHeader {
@@ -153,7 +162,7 @@ func headerOf(request proto.Message) *wire.BaseHeader {
 	panic(fmt.Sprintf("%T has no header", request))
 }
 
-// authorize is the one gate that every operation on the data port passes.
+// authorize is the one gate that every transfer passes.
 func (t *transferServer) authorize(header *wire.BaseHeader) error {
 	return checkPool(t.store, header.GetBlock())
 }

@@ -68,8 +68,8 @@ func (s *Service) copyTo(ctx context.Context, target *wire.DatanodeID, replica *
 	if _, err := conn.In.ReadResponse(); err != nil {
 		return err
 	}
-	out := sender{service: s, conn: conn, replica: replica, scheme: replica.Scheme}
-	if err := out.send(0, replica.Length, nil); err != nil {
+	out := sender{span: span{replica: replica, scheme: replica.Scheme, to: replica.Length}, service: s, conn: conn}
+	if err := out.send(nil); err != nil {
 		return err
 	}
 	conn.Expect(s.options.Timeout)

@@ -18,31 +18,83 @@ const (
 	framing = 256
 )
 
-// Read serves a request to read a range of a block. It sends whole chunks, so that the reader can verify them.
-func (s *Service) Read(conn *Conn, request *wire.OpReadBlock) error {
+// A span is the part of an open replica that a reader gets. It holds whole chunks, so that the reader can verify them.
+type span struct {
+	replica  *store.Reader
+	scheme   checksum.Scheme // The replica's, or that without checksums.
+	from, to int64
+}
+
+func (s *Service) openSpan(request *wire.OpReadBlock) (span, error) {
 	replica, err := s.options.Store.Read(BlockOf(request.GetHeader().GetBaseHeader().GetBlock()))
 	if err != nil {
-		return s.Respond(conn, wire.BlockOpResponse_builder{}, err)
+		return span{}, err
 	}
-	defer replica.Close()
 	offset, length := int64(request.GetOffset()), int64(request.GetLen())
 	if length < 0 {
 		length = replica.Length - offset
 	}
 	if offset < 0 || offset > replica.Length || length > replica.Length-offset {
-		err := fmt.Errorf("cannot read %d bytes at %d of blk_%d, which has %d", length, offset, replica.ID, replica.Length)
+		replica.Close()
+		return span{}, fmt.Errorf("cannot read %d bytes at %d of blk_%d, which has %d", length, offset, replica.ID, replica.Length)
+	}
+	scheme := replica.Scheme
+	if !request.GetSendChecksums() {
+		scheme.Type = checksum.None
+	}
+	to := min(replica.Length, scheme.ChunkStart(offset+length+int64(scheme.ChunkSize)-1))
+	return span{replica: replica, scheme: scheme, from: scheme.ChunkStart(offset), to: to}, nil
+}
+
+// step is the most data that one packet holds.
+func (s span) step() int64 {
+	return min(s.to-s.from, max(int64(s.scheme.ChunkSize), s.scheme.ChunkStart(sendSize)))
+}
+
+// appendSums adds the checksums of n bytes, for which out has room.
+func (s span) appendSums(out []byte, offset, n int64) ([]byte, error) {
+	if s.scheme.Type == checksum.None {
+		return out, nil
+	}
+	sums, err := s.replica.ReadSums(out[len(out):], offset, n)
+	return out[:len(out)+len(sums)], err
+}
+
+// ReadLocal serves a reader in this process. Each packet is valid until deliver returns, which says whether to go on.
+func (s *Service) ReadLocal(request *wire.OpReadBlock, deliver func(checksum.Scheme, packet.Packet) bool) error {
+	part, err := s.openSpan(request)
+	if err != nil {
+		return err
+	}
+	defer part.replica.Close()
+	step := part.step()
+	data, sums := packet.NewBuffer(int(step)), packet.NewBuffer(int(part.scheme.SumsLen(step)))
+	defer data.Release()
+	defer sums.Release()
+	for offset := part.from; offset < part.to; offset += step {
+		p := packet.Packet{Header: packet.Header{Offset: offset}, Data: data.Bytes[:min(step, part.to-offset)]}
+		if p.Sums, err = part.appendSums(sums.Bytes[:0], offset, int64(len(p.Data))); err == nil {
+			err = part.replica.ReadData(p.Data, offset)
+		}
+		if err != nil || !deliver(part.scheme, p) {
+			break
+		}
+	}
+	return err
+}
+
+// Read serves a request to read a range of a block.
+func (s *Service) Read(conn *Conn, request *wire.OpReadBlock) error {
+	part, err := s.openSpan(request)
+	if err != nil {
 		return s.Respond(conn, wire.BlockOpResponse_builder{}, err)
 	}
-	out := sender{service: s, conn: conn, replica: replica, scheme: replica.Scheme}
-	if !request.GetSendChecksums() {
-		out.scheme.Type = checksum.None
-	}
-	from := out.scheme.ChunkStart(offset)
-	to := min(replica.Length, out.scheme.ChunkStart(offset+length+int64(out.scheme.ChunkSize)-1))
-	err = out.send(from, to, wire.BlockOpResponse_builder{
+	defer part.replica.Close()
+	out := sender{span: part, service: s, conn: conn}
+	err = out.send(wire.BlockOpResponse_builder{
 		Status: wire.Status_SUCCESS.Enum(),
 		ReadOpChecksumInfo: wire.ReadOpChecksumInfo_builder{
-			Checksum: packet.ChecksumToWire(out.scheme), ChunkOffset: new(uint64(from)),
+			Checksum: packet.ChecksumToWire(out.scheme), ChunkOffset: new(uint64(out.from)),
 		}.Build(),
 	}.Build())
 	if err != nil && !out.begun {
@@ -51,20 +103,19 @@ func (s *Service) Read(conn *Conn, request *wire.OpReadBlock) error {
 	return err
 }
 
-// A sender streams a replica as packets.
+// A sender streams a span as packets.
 type sender struct {
+	span
 	service *Service
 	conn    *Conn
-	replica *store.Reader
-	scheme  checksum.Scheme // The replica's, or that without checksums.
-	begun   bool            // Something was sent.
+	begun   bool // Something was sent.
 }
 
-// send writes the response, if any, the packets of a range, and the empty packet that ends them.
-func (s *sender) send(from, to int64, response *wire.BlockOpResponse) (err error) {
-	step := min(to-from, max(int64(s.scheme.ChunkSize), s.scheme.ChunkStart(sendSize)))
+// send writes the response, if any, the span's packets, and the empty packet that ends them.
+func (s *sender) send(response *wire.BlockOpResponse) (err error) {
+	step := s.step()
 	size := framing + s.scheme.SumsLen(step)
-	copied := to-from <= copyLimit
+	copied := s.to-s.from <= copyLimit
 	if copied {
 		size += step
 	}
@@ -76,10 +127,11 @@ func (s *sender) send(from, to int64, response *wire.BlockOpResponse) (err error
 			return err
 		}
 	}
-	header := packet.Header{Offset: from}
-	for header.Offset < to {
-		n := min(step, to-header.Offset)
-		if out, err = s.appendFront(out, header, n); err != nil {
+	header := packet.Header{Offset: s.from}
+	for header.Offset < s.to {
+		n := min(step, s.to-header.Offset)
+		out = packet.AppendHeader(out, header, int(s.scheme.SumsLen(n)), int(n))
+		if out, err = s.appendSums(out, header.Offset, n); err != nil {
 			return err
 		}
 		if copied {
@@ -95,17 +147,6 @@ func (s *sender) send(from, to int64, response *wire.BlockOpResponse) (err error
 	}
 	header.Last = true
 	return s.write(packet.AppendHeader(out, header, 0, 0))
-}
-
-// appendFront adds a packet's header and checksums, for which out has room.
-func (s *sender) appendFront(out []byte, header packet.Header, n int64) ([]byte, error) {
-	sumsLen := int(s.scheme.SumsLen(n))
-	out = packet.AppendHeader(out, header, sumsLen, int(n))
-	if sumsLen == 0 {
-		return out, nil
-	}
-	_, err := s.replica.ReadSums(out[len(out):], header.Offset, n)
-	return out[:len(out)+sumsLen], err
 }
 
 func (s *sender) write(out []byte) error {

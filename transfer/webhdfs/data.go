@@ -150,11 +150,16 @@ type stream struct {
 	control *http.ResponseController
 }
 
-func (s *stream) Read(p []byte) (int, error) {
-	if err := s.control.SetReadDeadline(time.Now().Add(stallTimeout)); err != nil {
-		return 0, err
+// Read fills p, however small the pieces that arrive, so that the pipeline gets several packets at a time.
+func (s *stream) Read(p []byte) (n int, err error) {
+	for n < len(p) && err == nil {
+		if err = s.control.SetReadDeadline(time.Now().Add(stallTimeout)); err == nil {
+			var got int
+			got, err = s.Reader.Read(p[n:])
+			n += got
+		}
 	}
-	return s.Reader.Read(p)
+	return n, err
 }
 
 func (s *stream) Write(p []byte) (int, error) {
