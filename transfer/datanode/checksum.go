@@ -41,7 +41,7 @@ func blockChecksum(replicas *store.Store, request *wire.OpBlockChecksum) (*wire.
 	}
 	return wire.OpBlockChecksumResponse_builder{
 		BytesPerCrc:          new(uint32(scheme.ChunkSize)),
-		CrcPerBlock:          new(uint64(scheme.SumsLen(replica.Length)) / uint64(max(1, scheme.Width()))),
+		CrcPerBlock:          new(uint64(scheme.SumsLen(length)) / uint64(max(1, scheme.Width()))),
 		BlockChecksum:        sum,
 		CrcType:              new(wire.ChecksumType(scheme.Type)),
 		BlockChecksumOptions: wire.BlockChecksumOptions_builder{BlockChecksumType: options.GetBlockChecksumType().Enum()}.Build(),

@@ -143,7 +143,7 @@ func TestBlockChecksums(t *testing.T) {
 				Header:               headerFor(edit.Block{ID: id, Length: length}).GetBaseHeader(),
 				BlockChecksumOptions: wire.BlockChecksumOptions_builder{BlockChecksumType: &kind}.Build(),
 			}.Build())
-			if got := response.GetChecksumResponse(); err != nil || !bytes.Equal(got.GetBlockChecksum(), want) || got.GetCrcPerBlock() != 196 {
+			if got := response.GetChecksumResponse(); err != nil || !bytes.Equal(got.GetBlockChecksum(), want) || got.GetCrcPerBlock() != uint64(length+511)/512 {
 				t.Errorf("%v of %d bytes: got %v, %v, want %x", kind, length, got, err, want)
 			}
 		}

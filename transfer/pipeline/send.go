@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"encoding/binary"
 	"fmt"
 
 	"github.com/tuskfs/tuskfs/blocks/checksum"
@@ -18,7 +19,9 @@ const (
 	framing = 256
 )
 
-// A span is the part of an open replica that a reader gets. It holds whole chunks, so that the reader can verify them.
+// A span is the part of an open replica that a reader gets. It holds whole chunks, so that the reader can verify them,
+// but nothing past the block's end as the reader knows it: a replica may be longer than a file or a snapshot shows it,
+// and some clients take all that comes for the file's.
 type span struct {
 	replica  *store.Reader
 	scheme   checksum.Scheme // The replica's, or that without checksums.
@@ -26,7 +29,8 @@ type span struct {
 }
 
 func (s *Service) openSpan(request *wire.OpReadBlock) (span, error) {
-	replica, err := s.options.Store.Read(BlockOf(request.GetHeader().GetBaseHeader().GetBlock()))
+	block := BlockOf(request.GetHeader().GetBaseHeader().GetBlock())
+	replica, err := s.options.Store.Read(block)
 	if err != nil {
 		return span{}, err
 	}
@@ -43,6 +47,9 @@ func (s *Service) openSpan(request *wire.OpReadBlock) (span, error) {
 		scheme.Type = checksum.None
 	}
 	to := min(replica.Length, scheme.ChunkStart(offset+length+int64(scheme.ChunkSize)-1))
+	if offset+length <= block.Length {
+		to = min(to, block.Length)
+	}
 	return span{replica: replica, scheme: scheme, from: scheme.ChunkStart(offset), to: to}, nil
 }
 
@@ -57,6 +64,11 @@ func (s span) appendSums(out []byte, offset, n int64) ([]byte, error) {
 		return out, nil
 	}
 	sums, err := s.replica.ReadSums(out[len(out):], offset, n)
+	if end := offset + n; err == nil && end < s.replica.Length && end != s.scheme.ChunkStart(end) {
+		var crc uint32
+		crc, err = s.replica.PrefixCRC(end)
+		binary.BigEndian.PutUint32(sums[len(sums)-s.scheme.Width():], crc)
+	}
 	return out[:len(out)+len(sums)], err
 }
 
