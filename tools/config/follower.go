@@ -32,7 +32,8 @@ func (c *Config) FileSystemLog() (FileSystemLog, error) {
 func (l FileSystemLog) Open(ctx context.Context) (*journal.Log, error) {
 	log, err := journal.Open(ctx, l.URI, l.Journal)
 	if err != nil {
-		return nil, fmt.Errorf("%w (the journal's address and secret come from the settings: is HADOOP_CONF_DIR set?)", err)
+		return nil, fmt.Errorf("%w\nThe journal's address and secret come from the settings. Set HADOOP_CONF_DIR to the cluster's, "+
+			"which `tuskfs up` prints when it is ready", err)
 	}
 	return log, nil
 }

@@ -152,6 +152,41 @@ func TestThePortNeedsACredentialThatCannotWrite(t *testing.T) {
 	}
 }
 
+// The server answers to whatever subject a request names, with rights of its own.
+func TestAConsumersRepliesStayOutOfTheStream(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, minicluster.Options{MemoryDisks: true})
+	f := s.feed(feed.Options{Dir: t.TempDir()})
+	defer f.Close()
+	conn := s.connect(f)
+	feedtest.Check(t, conn, s.Client())
+	s.must(conn.PublishRequest("$JS.API.STREAM.INFO.tuskfs", "tuskfs.delete.folder", nil))
+
+	// The Python example consumes by push.
+	js, err := jetstream.New(conn)
+	s.must(err)
+	consumer, err := js.CreatePushConsumer(t.Context(), feed.DefaultStream, jetstream.ConsumerConfig{
+		Durable: "pushed", DeliverSubject: nats.NewInbox(), FilterSubject: "tuskfs.close.>",
+	})
+	s.must(err)
+	acked := make(chan error, 1)
+	consuming, err := consumer.Consume(func(m jetstream.Msg) { acked <- m.DoubleAck(t.Context()) })
+	s.must(errors.Join(err, s.Client().WriteFile(t.Context(), "/later", nil)))
+	select {
+	case err := <-acked:
+		s.must(err)
+	case <-time.After(time.Minute):
+		t.Error("nothing was pushed")
+	}
+	consuming.Stop()
+
+	stream, err := js.Stream(t.Context(), feed.DefaultStream)
+	s.must(err)
+	if m, err := stream.GetLastMsgForSubject(t.Context(), "tuskfs.delete.folder"); !errors.Is(err, jetstream.ErrMsgNotFound) {
+		t.Fatalf("the stream holds %+v: %v", m, err)
+	}
+}
+
 func TestAStreamThatCannotBeContinuedIsAnError(t *testing.T) {
 	t.Parallel()
 	s, dir := newSite(t, minicluster.Options{MemoryDisks: true}), t.TempDir()
