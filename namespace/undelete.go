@@ -65,19 +65,27 @@ func (v *View) deletion(which edit.Deletion) (Deleted, bool) {
 }
 
 // formerPlace returns a deleted tree as a child of its old parent, if the caller could remove it from there now.
-// Once that parent is deleted too, only whoever deleted the tree has a right to it.
+// Once that parent is deleted too, only whoever deleted the tree has a right to it. A caller who cannot
+// reach the place does not learn that anything was deleted there.
 func (v *View) formerPlace(c *Caller, d *Deleted) ([]inode, error) {
 	top, _ := v.inode(d.Inode)
 	_, top.name = splitPath(d.Path)
 	above, exists := v.chainOf(d.parent)
 	if !exists {
 		if c.User != d.User && !v.exempt(c) {
-			return nil, refuse(Denied, d.Path, "Permission denied: user=%s did not delete %s, and its parent is gone", c.User, d.Path)
+			return nil, notHeld(d.Path)
 		}
 		return []inode{{}, top}, nil
 	}
 	p := place{view: v, path: d.Path, chain: append(above, top)}
-	return p.chain, cmp.Or(v.requirePassage(c, &p, toChange), v.requireRemoval(c, &p))
+	if v.requirePassage(c, &p, toChange) != nil {
+		return nil, notHeld(d.Path)
+	}
+	return p.chain, v.requireRemoval(c, &p)
+}
+
+func notHeld(path string) error {
+	return refuse(NotFound, path, "Nothing deleted is held for %s: it was not deleted under that path, is out of your reach, or is gone for good", path)
 }
 
 // Deleted yields what was deleted at or below path after a txid, oldest first, as far as the caller has a right to it.
@@ -88,7 +96,11 @@ func (v *View) Deleted(c *Caller, path string, afterTxid uint64) (iter.Seq[Delet
 			if !within(d.Path, path) {
 				continue
 			}
-			if _, err := v.formerPlace(c, &d); err == nil && !yield(d) {
+			chain, err := v.formerPlace(c, &d)
+			if err == nil && d.User != c.User && d.Path != path { // A name that they do not know takes the right to list.
+				err = v.require(c, chain[:len(chain)-1], edit.Read)
+			}
+			if err == nil && !yield(d) {
 				return
 			}
 		}
@@ -107,7 +119,7 @@ func (v *View) FindDeleted(c *Caller, path string, txid uint64) (found Deleted, 
 		}
 	}
 	if found.Inode == 0 {
-		return found, refuse(NotFound, path, "Nothing deleted is held for %s: it was not deleted under that path, or is gone for good", path)
+		return found, notHeld(path)
 	}
 	return found, v.Clear(c, &found)
 }
