@@ -56,6 +56,8 @@ func (t *Tree) apply(e *edit.Edit, f *file) error {
 	case *edit.Purge:
 		t.applyPurge(op)
 		return nil
+	case *edit.FinishHeld:
+		return t.applyFinishHeld(e.Inode, op)
 	case *edit.RaiseFloors:
 		t.issue(op.Block, op.Stamp)
 		return nil

@@ -154,11 +154,8 @@ func (t *Tree) pop(f *file) {
 
 // dropLast takes the last block from a file for good. It dies, unless a snapshot has it.
 func (t *Tree) dropLast(f *file) {
-	if f.last.unfinished() {
-		t.remove(writingTable, keyOf(f.last.ID))
-	}
 	if f.last.Length > 0 && t.v.snapshots > 0 && t.seen(f.id).hasBlock(f.last.ID) {
-		t.holdBlock(f)
+		t.holdBlock(f, t.txid)
 	} else {
 		t.bury(f.change(f.last))
 	}
@@ -167,6 +164,9 @@ func (t *Tree) dropLast(f *file) {
 
 // bury is the one place where a block dies.
 func (t *Tree) bury(b edit.BlockChange) {
+	if b.State != edit.BlockFinished {
+		t.remove(writingTable, keyOf(b.ID))
+	}
 	b.State, b.Pipeline = edit.BlockGone, nil
 	t.changes = append(t.changes, b)
 }

@@ -114,6 +114,11 @@ func (w *world) decide(command, path string, args []string) (*edit.Edit, error) 
 		return t.Undelete(c, found, args[0])
 	case "purge":
 		return t.Purge(c, path, slices.Collect(must(t.View().Deleted(c, path, 0))))
+	case "settle":
+		for orphan := range t.View().Orphans() {
+			return t.FinishOrphan(c, orphan.ID, orphan.Last.ID, edit.Stamp(number(path))), nil
+		}
+		return nil, nil
 	case "floors":
 		return t.RaiseFloors(c, edit.FirstBlockID+edit.BlockID(number(path)), edit.Stamp(number(args[0]))), nil
 	}

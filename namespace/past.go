@@ -195,9 +195,9 @@ func (t *Tree) preserveRow(table int, k key, next string) {
 }
 
 // holdBlock keeps a file's last block for the snapshots that have it. The row is a file of that block alone.
-func (t *Tree) holdBlock(f *file) {
+func (t *Tree) holdBlock(f *file, until uint64) {
 	alone := file{inode: inode{isOpen: f.last.unfinished()}, contents: contents{replication: f.replication, blocks: 1, last: f.last}}
-	t.put(heldBlockTable, keyOf(f.id).number(uint64(f.last.ID)).until(t.txid), alone.appendTo(make(packed.Writer, 0, usualRecord)))
+	t.put(heldBlockTable, keyOf(f.id).number(uint64(f.last.ID)).until(until), alone.appendTo(make(packed.Writer, 0, usualRecord)))
 }
 
 func readHeldBlock(k key, record string) edit.BlockChange {

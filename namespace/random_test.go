@@ -71,7 +71,8 @@ func TestRandomWorkloads(t *testing.T) {
 	for seed := range uint64(8) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			w, r := newWorld(t), rand.New(rand.NewPCG(seed, 0))
-			w.do("chmod / 777")
+			// Chance hardly ever leaves a snapshot with an unfinished block.
+			w.do("chmod / 777", "allow /", "put /a 50", "snap / 0", "append /a", "rm /a", "reclaim", "settle 1001", "rmsnap / 0", "disallow /")
 			digests := map[*namespace.View][32]byte{}
 			var readers sync.WaitGroup
 			defer readers.Wait()

@@ -160,7 +160,11 @@ func (v *View) leasedByBlock(c *Caller, holder string, block edit.BlockID) (plac
 		return place{}, file{}, refuse(Refused, "", "blk_%d does not exist or is not under construction.", block)
 	}
 	r := packed.Read(value)
-	return v.leased(c, Handle{ID: edit.InodeID(r.Uint()), Path: fmt.Sprintf("the file of blk_%d", block), Holder: holder})
+	p, f, err := v.leased(c, Handle{ID: edit.InodeID(r.Uint()), Path: fmt.Sprintf("the file of blk_%d", block), Holder: holder})
+	if err == nil && f.last.ID != block {
+		err = refuse(Refused, p.path, "blk_%d is no longer part of %s.", block, p.path)
+	}
+	return p, f, err
 }
 
 // NewStamp issues a stamp for a new pipeline. The block keeps its own, as some clients never use the new one.

@@ -62,6 +62,7 @@ const (
 	KindDeleteSnapshot
 	KindUndelete
 	KindPurge
+	KindFinishHeld
 )
 
 var kinds = [...]struct {
@@ -97,6 +98,7 @@ var kinds = [...]struct {
 	KindDeleteSnapshot: {"deleteSnapshot", blank[DeleteSnapshot]},
 	KindUndelete:       {"undelete", blank[Undelete]},
 	KindPurge:          {"purge", blank[Purge]},
+	KindFinishHeld:     {"finishHeld", blank[FinishHeld]},
 }
 
 func blank[T any, P interface {

@@ -77,3 +77,17 @@ type Purge struct {
 func (*Purge) Kind() Kind { return KindPurge }
 
 func (o *Purge) code(c *coder) { list(c, &o.Deletions, (*Deletion).code) }
+
+// FinishHeld ends the writing of a block that only snapshots hold. Its replicas were cut to its recorded length.
+type FinishHeld struct {
+	Block BlockID
+	Stamp Stamp
+}
+
+// Kind implements Op.
+func (*FinishHeld) Kind() Kind { return KindFinishHeld }
+
+func (o *FinishHeld) code(c *coder) {
+	unsigned(c, &o.Block)
+	unsigned(c, &o.Stamp)
+}

@@ -201,6 +201,9 @@ func (n *NameNode) recoverFile(seen *namespace.OpenFile) error {
 	if active == nil {
 		return ErrStandby
 	}
+	if seen.Path == "" {
+		return n.recoverOrphan(active.ctx, seen)
+	}
 	caller := n.ownCaller()
 	m := Mutation{Caller: caller, Refusal: "Cannot recover the lease of ", Path: seen.Path}
 	m.Decide = func(tree *namespace.Tree) (*edit.Edit, error) {
@@ -228,6 +231,26 @@ func (n *NameNode) recoverFile(seen *namespace.OpenFile) error {
 	return err
 }
 
+// recoverOrphan finishes a block that only snapshots hold, so that it is repaired like any other.
+func (n *NameNode) recoverOrphan(ctx context.Context, orphan *namespace.OpenFile) error {
+	caller, recovery := n.ownCaller(), fleet.Recovery{Block: orphan.Last.Block, Pipeline: orphan.Last.Pipeline, Truncate: true}
+	m := Mutation{Caller: caller, Decide: func(tree *namespace.Tree) (e *edit.Edit, _ error) {
+		e, recovery.Stamp = tree.IssueStamp(caller)
+		return e, nil
+	}}
+	if _, err := n.Mutate(ctx, m); err != nil {
+		return err
+	}
+	if _, err := n.fleet.RecoverBlock(ctx, recovery); err != nil {
+		return err
+	}
+	m.Decide = func(tree *namespace.Tree) (*edit.Edit, error) {
+		return tree.FinishOrphan(caller, orphan.ID, orphan.Last.ID, recovery.Stamp), nil
+	}
+	_, err := n.Mutate(ctx, m)
+	return err
+}
+
 // expireLeases recovers the files whose writers are past the hard limit, and those whose recovery has not ended.
 func (n *NameNode) expireLeases(ctx context.Context) {
 	clock.Every(ctx, n.clock, leaseCheckPeriod, func() {
@@ -235,16 +258,18 @@ func (n *NameNode) expireLeases(ctx context.Context) {
 			return
 		}
 		now, view, writers := n.clock.Now(), n.View(), map[string]bool{}
-		var lapsed []edit.InodeID
+		lapsed := map[edit.InodeID]namespace.OpenFile{}
+		for file := range view.Orphans() {
+			lapsed[file.ID] = file
+		}
 		for file := range view.OpenFiles(0) {
 			writers[file.Holder] = true
 			if n.leases.lapsed(&file, n.options.LeaseHardLimit, now) {
-				lapsed = append(lapsed, file.ID)
+				lapsed[file.ID] = file
 			}
 		}
-		for _, id := range n.leases.due(lapsed, now) {
-			file, _ := view.OpenFile(id)
-			n.startRecovery(&file)
+		for _, id := range n.leases.due(slices.Sorted(maps.Keys(lapsed)), now) {
+			n.startRecovery(new(lapsed[id]))
 		}
 		n.leases.forget(writers, now)
 	})
