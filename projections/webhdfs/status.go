@@ -12,8 +12,9 @@ import (
 )
 
 const (
-	permissionBits = 0o1777
-	hasACLFlag     = 1
+	permissionBits    = 0o1777
+	hasACLFlag        = 1
+	snapshottableFlag = 8
 )
 
 // fileStatus is a struct, as listings hold many.
@@ -30,6 +31,7 @@ type fileStatus struct {
 	PathSuffix       string `json:"pathSuffix"`
 	Permission       string `json:"permission"`
 	Replication      uint32 `json:"replication"`
+	SnapshotEnabled  bool   `json:"snapshotEnabled,omitempty"`
 	StoragePolicy    uint32 `json:"storagePolicy"`
 	Type             string `json:"type"`
 }
@@ -43,7 +45,7 @@ func describe(s *wire.HdfsFileStatus) fileStatus {
 		AccessTime: s.GetAccessTime(), ACLBit: s.GetFlags()&hasACLFlag != 0, BlockSize: s.GetBlocksize(), ChildrenNum: s.GetChildrenNum(),
 		FileID: s.GetFileId(), Group: s.GetGroup(), Length: s.GetLength(), ModificationTime: s.GetModificationTime(), Owner: s.GetOwner(),
 		PathSuffix: string(s.GetPath()), Permission: octal(s.GetPermission().GetPerm()), Replication: s.GetBlockReplication(),
-		StoragePolicy: s.GetStoragePolicy(), Type: kind,
+		StoragePolicy: s.GetStoragePolicy(), Type: kind, SnapshotEnabled: s.GetFlags()&snapshottableFlag != 0,
 	}
 }
 

@@ -104,6 +104,16 @@ var operations = map[string]func(*call) error{
 	"GET LISTXATTRS":       listXAttrs,
 	"PUT SETXATTR":         setXAttr,
 	"PUT REMOVEXATTR":      removeXAttr,
+
+	"PUT ALLOWSNAPSHOT":                 func(c *call) error { return c.files.AllowSnapshots(c.Context(), c.Path) },
+	"PUT DISALLOWSNAPSHOT":              func(c *call) error { return c.files.DisallowSnapshots(c.Context(), c.Path) },
+	"PUT CREATESNAPSHOT":                createSnapshot,
+	"PUT RENAMESNAPSHOT":                renameSnapshot,
+	"DELETE DELETESNAPSHOT":             deleteSnapshot,
+	"GET GETSNAPSHOTDIFF":               getSnapshotDiff,
+	"GET GETSNAPSHOTDIFFLISTING":        getSnapshotDiffListing,
+	"GET GETSNAPSHOTTABLEDIRECTORYLIST": getSnapshottables,
+	"GET GETSNAPSHOTLIST":               getSnapshots,
 }
 
 // A call is one request, with two ways to the RPC port as its user. Each connects only when it is used.

@@ -27,7 +27,7 @@ func TestAPI(t *testing.T) {
 	}})
 	for name, test := range map[string]func(api){
 		"bytes": testBytes, "tree": testTree, "attributes": testAttributes, "server": testServer,
-		"names": testNames, "refusals": testRefusals, "fsspec": testFsspec, "browsers": testBrowsers,
+		"names": testNames, "refusals": testRefusals, "fsspec": testFsspec, "browsers": testBrowsers, "snapshots": testSnapshots,
 	} {
 		t.Run(name, func(t *testing.T) { test(a.on(t)) })
 	}
@@ -63,6 +63,26 @@ func testBytes(a api) {
 	a.wantContent("GET /bytes?op=OPEN&offset=1048576", []byte("hellohello"))
 	a.call("PUT /bytes?op=CREATE&overwrite=true", nil)
 	a.wantContent("GET /bytes?op=OPEN", nil)
+}
+
+func testSnapshots(a api) {
+	a.want("PUT /snap/f?op=CREATE", 201, "")
+	a.refuse("PUT /snap?op=ALLOWSNAPSHOT&user.name=ann", 403, "AccessControlException")
+	a.want("PUT /snap?op=ALLOWSNAPSHOT", 200, "")
+	a.want("GET /snap?op=GETFILESTATUS", 200, `{"FileStatus": {"snapshotEnabled": true}}`)
+	a.want("PUT /snap?op=CREATESNAPSHOT&snapshotname=first", 200, `{"Path": "/snap/.snapshot/first"}`)
+	a.want("PUT /snap?op=RENAMESNAPSHOT&oldsnapshotname=first&snapshotname=s", 200, "")
+	a.want("PUT /snap/f?op=RENAME&destination=/snap/g", 200, yes)
+	a.wantContent("GET /snap/.snapshot/s/f?op=OPEN", []byte("hello"))
+	a.want("GET /snap?op=GETSNAPSHOTDIFF&oldsnapshotname=s&snapshotname=", 200, `{"SnapshotDiffReport": {"fromSnapshot": "s", "diffList":
+		[{"type": "MODIFY", "sourcePath": ""}, {"type": "RENAME", "sourcePath": "f", "targetPath": "g"}]}}`)
+	a.refuse("GET /snap?op=GETSNAPSHOTDIFFLISTING", 400, "UnsupportedOperationException")
+	a.want("GET /?op=GETSNAPSHOTTABLEDIRECTORYLIST", 200,
+		`{"SnapshottableDirectoryList": [{"dirStatus": {"pathSuffix": "snap"}, "parentFullPath": "/", "snapshotNumber": 1}]}`)
+	a.want("GET /snap?op=GETSNAPSHOTLIST", 200, `{"SnapshotList": [{"fullPath": "/snap/.snapshot/s", "snapshotID": 0}]}`)
+	a.refuse("DELETE /snap?op=DELETESNAPSHOT", 400, "IllegalArgumentException")
+	a.want("DELETE /snap?op=DELETESNAPSHOT&snapshotname=s", 200, "")
+	a.want("PUT /snap?op=DISALLOWSNAPSHOT", 200, "")
 }
 
 func testTree(a api) {
@@ -160,7 +180,7 @@ func testRefusals(a api) {
 	a.refuse("POST /refusals/f?op=APPEND&user.name=bob", 403, "AccessControlException")
 	a.refuse("PUT /a:b?op=MKDIRS", 400, "InvalidPathException")
 	for _, request := range []string{
-		"GET /refusals/f?op=DELETE", "GET /refusals/f?op=", "PUT /refusals/f?op=CREATESNAPSHOT", "DELETE /refusals/f?op=DELETE&recursive=yes",
+		"GET /refusals/f?op=DELETE", "GET /refusals/f?op=", "PUT /refusals/f?op=CREATESYMLINK", "DELETE /refusals/f?op=DELETE&recursive=yes",
 		"PUT /refusals/f?op=CREATE&overwrite=true&permission=888", "PUT /refusals/f?op=CREATE&overwrite=true&createflag=x",
 		"POST /refusals/f?op=TRUNCATE", "POST /refusals/f?op=TRUNCATE&newlength=-1", "GET /refusals/f?op=OPEN&offset=-1",
 		"PUT /refusals/f?op=RENAME&destination=g", "PUT /refusals/f?op=SETPERMISSION&permission=rwx", "PUT /refusals/f?op=SETOWNER",
