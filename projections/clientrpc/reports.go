@@ -18,10 +18,10 @@ const reportPage = 1000
 
 func count(n int64) *uint64 { return new(uint64(n)) }
 
-func getFsStats(c *call, _ *namespace.View, _ *wire.GetFsStatusRequest) (*wire.GetFsStatsResponse, error) {
-	t := c.node.Fleet().Totals()
+func getFsStats(c *call, view *namespace.View, _ *wire.GetFsStatusRequest) (*wire.GetFsStatsResponse, error) {
+	t, held := c.node.Fleet().Totals(), view.Totals().Held
 	return wire.GetFsStatsResponse_builder{
-		Capacity: count(t.Capacity), Used: count(t.Used), Remaining: count(t.Remaining),
+		Capacity: count(t.Capacity), Used: count(t.Used), Remaining: count(t.Remaining), HeldInodes: count(held.Inodes), HeldSpace: count(held.Space),
 		UnderReplicated: count(t.UnderReplicated), CorruptBlocks: count(t.Corrupt), MissingBlocks: count(t.Missing),
 		MissingReplOneBlocks: count(t.MissingSingle), BlocksInFuture: count(t.FutureBytes), PendingDeletionBlocks: count(t.Deleting),
 	}.Build(), nil

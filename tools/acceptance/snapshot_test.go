@@ -2,13 +2,19 @@ package acceptance
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
+	"io"
 	"io/fs"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/colinmarc/hdfs/v2"
+
+	"github.com/tuskfs/tuskfs/tools/internal/pipelinetest"
 	"github.com/tuskfs/tuskfs/tools/internal/testcluster"
 	"github.com/tuskfs/tuskfs/transfer/client"
 )
@@ -91,6 +97,87 @@ func TestSnapshotsHoldTheirBytes(t *testing.T) {
 	wantOutput(t, cluster, "dfsadmin -disallowSnapshot /d", "Disallowing snapshot on /d succeeded\n")
 }
 
+// Replicas are longer than the block that a snapshot shows after an append, and than the file's after a truncate.
+func TestNoReaderSeesPastABlocksEnd(t *testing.T) {
+	t.Parallel()
+	ctx := t.Context()
+	cluster := testcluster.Start(t, testcluster.Options{DataNodes: 1, Settings: map[string]string{"dfs.replication": "1"}})
+	own := cluster.Client()
+	theirs, err := hdfs.NewClient(hdfs.ClientOptions{Addresses: []string{cluster.Endpoints("nn1").RPC}, User: own.User()})
+	noError(t, err)
+	defer theirs.Close()
+	data := make([]byte, 300_000)
+	_, err = io.ReadFull(pipelinetest.Content("/d"), data)
+	noError(t, err, own.WriteFile(ctx, "/d/grown", data[:700]), own.WriteFile(ctx, "/d/short", data), own.WriteFile(ctx, "/d/long", data))
+	cluster.Run("dfsadmin", "-allowSnapshot", "/d").Must(t)
+	cluster.Run("dfs", "-createSnapshot", "/d", "s").Must(t)
+	w, err := theirs.Append("/d/grown")
+	noError(t, err)
+	_, err = w.Write(data[700:])
+	noError(t, err, w.Close())
+
+	want := func(path string, parts ...[]byte) {
+		t.Helper()
+		file, err := theirs.Open(path)
+		noError(t, err)
+		defer file.Close()
+		got, err := io.ReadAll(file)
+		ours, ourErr := own.ReadFile(ctx, path)
+		if whole := bytes.Join(parts, nil); !bytes.Equal(got, whole) || !bytes.Equal(ours, whole) {
+			t.Errorf("%s has %d bytes; colinmarc read %d (%v), and we %d (%v)", path, len(whole), len(got), err, len(ours), ourErr)
+		}
+	}
+	want("/d/.snapshot/s/grown", data[:700])
+	for path, length := range map[string]int64{"/d/short": 3, "/d/long": 200_001} {
+		_, err := own.Truncate(ctx, path, length)
+		noError(t, err)
+		want(path, data[:length])
+		noError(t, own.WriteFile(ctx, "/d/twin", data[:length]))
+		for _, target := range []string{path, "/d/twin"} {
+			noError(t, own.WriteFile(ctx, "/d/more", []byte("more")))
+			store(t, own, "/d/last")
+			cluster.Run("dfs", "-concat", target, "/d/more", "/d/last").Must(t)
+		}
+		want(path, data[:length], []byte("more"), content("/d/last"))
+		sum, err := own.Checksum(ctx, path)
+		twin, twinErr := own.Checksum(ctx, "/d/twin")
+		if noError(t, err, twinErr); fmt.Sprint(sum) != fmt.Sprint(twin) {
+			t.Errorf("%s has the checksum %v, and its twin %v", path, sum, twin)
+		}
+		want("/d/.snapshot/s/"+filepath.Base(path), data)
+	}
+}
+
+func TestASnapshotsBlockIsRepairedAfterItsOpenFileIsDeleted(t *testing.T) {
+	t.Parallel()
+	cluster := testcluster.Start(t, testcluster.Options{
+		DataNodes: 3, Settings: pipelinetest.Brisk(map[string]string{"dfs.replication": "2", "tuskfs.undelete.window": "0"}),
+	})
+	c := cluster.Client()
+	store(t, c, "/d/log")
+	holders := pipelinetest.Holders(cluster, pipelinetest.Blocks(t, c, "/d/log")[0])
+	cluster.Run("dfsadmin", "-allowSnapshot", "/d").Must(t)
+	cluster.Run("dfs", "-createSnapshot", "/d", "s").Must(t)
+	w, err := c.Append(t.Context(), "/d/log", client.AppendOptions{})
+	noError(t, err)
+	defer w.Abort()
+	_, err = w.Write([]byte("more"))
+	noError(t, err, w.Flush(), c.RemoveAll(t.Context(), "/d/log"))
+
+	cluster.Kill(holders[0])
+	testcluster.Eventually(t, func() error {
+		now := pipelinetest.Holders(cluster, pipelinetest.Blocks(t, c, "/d/.snapshot/s/log")[0])
+		if !slices.ContainsFunc(now, func(node string) bool { return !slices.Contains(holders, node) }) {
+			return fmt.Errorf("the block is on %v", now)
+		}
+		return nil
+	})
+	cluster.Kill(holders[1])
+	if got, err := c.ReadFile(t.Context(), "/d/.snapshot/s/log"); !bytes.Equal(got, content("/d/log")) {
+		t.Errorf("the snapshot has other bytes: %v", err)
+	}
+}
+
 func TestUndeleteAfterAFailoverAndARestart(t *testing.T) {
 	t.Parallel()
 	cluster := testcluster.Start(t, testcluster.Options{HA: true, DataNodes: 1, Settings: map[string]string{
@@ -104,6 +191,7 @@ func TestUndeleteAfterAFailoverAndARestart(t *testing.T) {
 	first := cluster.Active()
 	cluster.Kill(first)
 	wantOutput(t, cluster, "undelete --list /tree", `TXID .*\n\d+ .* 5 .* /tree\nHeld: 5 files and folders, .*\n`)
+	wantOutput(t, cluster, "dfsadmin -report", `(?s).*\nHeld for undelete: [1-9]\d* \(.*\) in 6 files and folders\n.*`)
 	cluster.Restart(first)
 	everything := []string{"jn1", "jn2", "jn3", "nn1", "nn2", "nn3", "dn1"}
 	restart := func() {
@@ -112,6 +200,17 @@ func TestUndeleteAfterAFailoverAndARestart(t *testing.T) {
 		cluster.WaitReady()
 	}
 	restart()
+
+	var deletion struct {
+		Txid       uint64
+		User, Path string
+	}
+	noError(t, json.Unmarshal([]byte(cluster.Run("audit", "--path", "/tree/sub/b", "--op", "delete", "--json").Must(t)), &deletion))
+	if deletion.User != c.User() || deletion.Path != "/tree" {
+		t.Errorf("audit names %+v", deletion)
+	}
+	wantOutput(t, cluster, fmt.Sprintf("history ls -R --at %d /tree", deletion.Txid-1), `-.* /tree/a\nd.* /tree/sub\n-.* /tree/sub/b\n-.* /tree/sub/c\n`)
+	wantRefusal(t, cluster.Run("history", "ls", "--at", fmt.Sprint(deletion.Txid), "/tree"), "does not exist")
 
 	wantOutput(t, cluster, "undelete /tree", "Undeleted /tree\n")
 	for _, path := range paths {

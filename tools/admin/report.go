@@ -97,6 +97,9 @@ func printTotals(ctx context.Context, s *session) error {
 	present := space.Used + space.Remaining
 	s.printf("Configured Capacity: %s\nPresent Capacity: %s\nDFS Remaining: %s\nDFS Used: %s\nDFS Used%%: %s\n",
 		size(space.Capacity), size(present), size(space.Remaining), size(space.Used), percent(space.Used, present, 0))
+	if space.HeldInodes > 0 {
+		s.printf("Held for undelete: %s in %d files and folders\n", size(space.HeldSpace), space.HeldInodes)
+	}
 	s.printf("Replicated Blocks:\n\tUnder replicated blocks: %d\n\tBlocks with corrupt replicas: %d\n\tMissing blocks: %d\n"+
 		"\tMissing blocks (with replication factor 1): %d\n\tBadly Distributed Blocks: %d\n"+
 		"\tLow redundancy blocks with highest priority to recover: %d\n\tPending deletion blocks: %d\n",

@@ -70,13 +70,20 @@ func (c *Client) SlowDataNodes(ctx context.Context) ([]DataNode, error) {
 }
 
 // Space is the whole cluster's, in bytes.
-type Space struct{ Capacity, Used, Remaining int64 }
+type Space struct {
+	Capacity, Used, Remaining int64
+	// TuskFS holds so many deleted files and folders for Undelete, with so many bytes in all their replicas.
+	HeldInodes, HeldSpace int64
+}
 
 // Space tells how full the cluster is.
 func (c *Client) Space(ctx context.Context) (Space, error) {
 	var r wire.GetFsStatsResponse
 	err := c.namenodes.call(ctx, "getFsStats", &wire.GetFsStatusRequest{}, &r)
-	return Space{Capacity: int64(r.GetCapacity()), Used: int64(r.GetUsed()), Remaining: int64(r.GetRemaining())}, err
+	return Space{
+		Capacity: int64(r.GetCapacity()), Used: int64(r.GetUsed()), Remaining: int64(r.GetRemaining()),
+		HeldInodes: int64(r.GetHeldInodes()), HeldSpace: int64(r.GetHeldSpace()),
+	}, err
 }
 
 // BlockStats counts the blocks that need attention.

@@ -475,6 +475,8 @@ type GetFsStatsResponse struct {
 	xxx_hidden_MissingReplOneBlocks  uint64                 `protobuf:"varint,7,opt,name=missing_repl_one_blocks,json=missingReplOneBlocks"`
 	xxx_hidden_BlocksInFuture        uint64                 `protobuf:"varint,8,opt,name=blocks_in_future,json=blocksInFuture"`
 	xxx_hidden_PendingDeletionBlocks uint64                 `protobuf:"varint,9,opt,name=pending_deletion_blocks,json=pendingDeletionBlocks"`
+	xxx_hidden_HeldInodes            uint64                 `protobuf:"varint,1001,opt,name=held_inodes,json=heldInodes"`
+	xxx_hidden_HeldSpace             uint64                 `protobuf:"varint,1002,opt,name=held_space,json=heldSpace"`
 	XXX_raceDetectHookData           protoimpl.RaceDetectHookData
 	XXX_presence                     [1]uint32
 	unknownFields                    protoimpl.UnknownFields
@@ -569,49 +571,73 @@ func (x *GetFsStatsResponse) GetPendingDeletionBlocks() uint64 {
 	return 0
 }
 
+func (x *GetFsStatsResponse) GetHeldInodes() uint64 {
+	if x != nil {
+		return x.xxx_hidden_HeldInodes
+	}
+	return 0
+}
+
+func (x *GetFsStatsResponse) GetHeldSpace() uint64 {
+	if x != nil {
+		return x.xxx_hidden_HeldSpace
+	}
+	return 0
+}
+
 func (x *GetFsStatsResponse) SetCapacity(v uint64) {
 	x.xxx_hidden_Capacity = v
-	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 0, 9)
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 0, 11)
 }
 
 func (x *GetFsStatsResponse) SetUsed(v uint64) {
 	x.xxx_hidden_Used = v
-	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 1, 9)
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 1, 11)
 }
 
 func (x *GetFsStatsResponse) SetRemaining(v uint64) {
 	x.xxx_hidden_Remaining = v
-	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 2, 9)
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 2, 11)
 }
 
 func (x *GetFsStatsResponse) SetUnderReplicated(v uint64) {
 	x.xxx_hidden_UnderReplicated = v
-	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 3, 9)
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 3, 11)
 }
 
 func (x *GetFsStatsResponse) SetCorruptBlocks(v uint64) {
 	x.xxx_hidden_CorruptBlocks = v
-	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 4, 9)
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 4, 11)
 }
 
 func (x *GetFsStatsResponse) SetMissingBlocks(v uint64) {
 	x.xxx_hidden_MissingBlocks = v
-	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 5, 9)
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 5, 11)
 }
 
 func (x *GetFsStatsResponse) SetMissingReplOneBlocks(v uint64) {
 	x.xxx_hidden_MissingReplOneBlocks = v
-	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 6, 9)
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 6, 11)
 }
 
 func (x *GetFsStatsResponse) SetBlocksInFuture(v uint64) {
 	x.xxx_hidden_BlocksInFuture = v
-	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 7, 9)
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 7, 11)
 }
 
 func (x *GetFsStatsResponse) SetPendingDeletionBlocks(v uint64) {
 	x.xxx_hidden_PendingDeletionBlocks = v
-	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 8, 9)
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 8, 11)
+}
+
+func (x *GetFsStatsResponse) SetHeldInodes(v uint64) {
+	x.xxx_hidden_HeldInodes = v
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 9, 11)
+}
+
+func (x *GetFsStatsResponse) SetHeldSpace(v uint64) {
+	x.xxx_hidden_HeldSpace = v
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 10, 11)
 }
 
 func (x *GetFsStatsResponse) HasCapacity() bool {
@@ -677,6 +703,20 @@ func (x *GetFsStatsResponse) HasPendingDeletionBlocks() bool {
 	return protoimpl.X.Present(&(x.XXX_presence[0]), 8)
 }
 
+func (x *GetFsStatsResponse) HasHeldInodes() bool {
+	if x == nil {
+		return false
+	}
+	return protoimpl.X.Present(&(x.XXX_presence[0]), 9)
+}
+
+func (x *GetFsStatsResponse) HasHeldSpace() bool {
+	if x == nil {
+		return false
+	}
+	return protoimpl.X.Present(&(x.XXX_presence[0]), 10)
+}
+
 func (x *GetFsStatsResponse) ClearCapacity() {
 	protoimpl.X.ClearPresent(&(x.XXX_presence[0]), 0)
 	x.xxx_hidden_Capacity = 0
@@ -722,6 +762,16 @@ func (x *GetFsStatsResponse) ClearPendingDeletionBlocks() {
 	x.xxx_hidden_PendingDeletionBlocks = 0
 }
 
+func (x *GetFsStatsResponse) ClearHeldInodes() {
+	protoimpl.X.ClearPresent(&(x.XXX_presence[0]), 9)
+	x.xxx_hidden_HeldInodes = 0
+}
+
+func (x *GetFsStatsResponse) ClearHeldSpace() {
+	protoimpl.X.ClearPresent(&(x.XXX_presence[0]), 10)
+	x.xxx_hidden_HeldSpace = 0
+}
+
 type GetFsStatsResponse_builder struct {
 	_ [0]func() // Prevents comparability and use of unkeyed literals for the builder.
 
@@ -734,6 +784,9 @@ type GetFsStatsResponse_builder struct {
 	MissingReplOneBlocks  *uint64
 	BlocksInFuture        *uint64
 	PendingDeletionBlocks *uint64
+	// TuskFS's own: what can be undeleted.
+	HeldInodes *uint64
+	HeldSpace  *uint64
 }
 
 func (b0 GetFsStatsResponse_builder) Build() *GetFsStatsResponse {
@@ -741,40 +794,48 @@ func (b0 GetFsStatsResponse_builder) Build() *GetFsStatsResponse {
 	b, x := &b0, m0
 	_, _ = b, x
 	if b.Capacity != nil {
-		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 0, 9)
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 0, 11)
 		x.xxx_hidden_Capacity = *b.Capacity
 	}
 	if b.Used != nil {
-		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 1, 9)
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 1, 11)
 		x.xxx_hidden_Used = *b.Used
 	}
 	if b.Remaining != nil {
-		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 2, 9)
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 2, 11)
 		x.xxx_hidden_Remaining = *b.Remaining
 	}
 	if b.UnderReplicated != nil {
-		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 3, 9)
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 3, 11)
 		x.xxx_hidden_UnderReplicated = *b.UnderReplicated
 	}
 	if b.CorruptBlocks != nil {
-		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 4, 9)
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 4, 11)
 		x.xxx_hidden_CorruptBlocks = *b.CorruptBlocks
 	}
 	if b.MissingBlocks != nil {
-		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 5, 9)
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 5, 11)
 		x.xxx_hidden_MissingBlocks = *b.MissingBlocks
 	}
 	if b.MissingReplOneBlocks != nil {
-		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 6, 9)
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 6, 11)
 		x.xxx_hidden_MissingReplOneBlocks = *b.MissingReplOneBlocks
 	}
 	if b.BlocksInFuture != nil {
-		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 7, 9)
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 7, 11)
 		x.xxx_hidden_BlocksInFuture = *b.BlocksInFuture
 	}
 	if b.PendingDeletionBlocks != nil {
-		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 8, 9)
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 8, 11)
 		x.xxx_hidden_PendingDeletionBlocks = *b.PendingDeletionBlocks
+	}
+	if b.HeldInodes != nil {
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 9, 11)
+		x.xxx_hidden_HeldInodes = *b.HeldInodes
+	}
+	if b.HeldSpace != nil {
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 10, 11)
+		x.xxx_hidden_HeldSpace = *b.HeldSpace
 	}
 	return m0
 }
@@ -3352,7 +3413,7 @@ const file_transfer_wire_admin_proto_rawDesc = "" +
 	"\vclient_name\x18\x03 \x02(\tR\n" +
 	"clientName\x12%\n" +
 	"\x0eclient_machine\x18\x04 \x02(\tR\rclientMachine\"\x14\n" +
-	"\x12GetFsStatusRequest\"\xf4\x02\n" +
+	"\x12GetFsStatusRequest\"\xb6\x03\n" +
 	"\x12GetFsStatsResponse\x12\x1a\n" +
 	"\bcapacity\x18\x01 \x02(\x04R\bcapacity\x12\x12\n" +
 	"\x04used\x18\x02 \x02(\x04R\x04used\x12\x1c\n" +
@@ -3362,7 +3423,11 @@ const file_transfer_wire_admin_proto_rawDesc = "" +
 	"\x0emissing_blocks\x18\x06 \x02(\x04R\rmissingBlocks\x125\n" +
 	"\x17missing_repl_one_blocks\x18\a \x01(\x04R\x14missingReplOneBlocks\x12(\n" +
 	"\x10blocks_in_future\x18\b \x01(\x04R\x0eblocksInFuture\x126\n" +
-	"\x17pending_deletion_blocks\x18\t \x01(\x04R\x15pendingDeletionBlocks\"\"\n" +
+	"\x17pending_deletion_blocks\x18\t \x01(\x04R\x15pendingDeletionBlocks\x12 \n" +
+	"\vheld_inodes\x18\xe9\a \x01(\x04R\n" +
+	"heldInodes\x12\x1e\n" +
+	"\n" +
+	"held_space\x18\xea\a \x01(\x04R\theldSpace\"\"\n" +
 	" GetFsReplicatedBlockStatsRequest\"\xb7\x03\n" +
 	"!GetFsReplicatedBlockStatsResponse\x12%\n" +
 	"\x0elow_redundancy\x18\x01 \x02(\x04R\rlowRedundancy\x12%\n" +
