@@ -17,7 +17,7 @@ var audited = map[string]string{
 	"getBlockLocations": "open", "getLocatedFileInfo": "open", "getFileInfo": "getfileinfo", "getFileLinkInfo": "getfileinfo",
 	"getListing": "listStatus", "getContentSummary": "contentSummary", "getQuotaUsage": "quotaUsage",
 	"isFileClosed": "", "getAclStatus": "", "getXAttrs": "", "listXAttrs": "", "getStoragePolicy": "", "getEZForPath": "",
-	"getSnapshotDiffReport": "computeSnapshotDiff", "listDeleted": "",
+	"getSnapshotDiffReport": "computeSnapshotDiff", "getSnapshotDiffReportListing": "computeSnapshotDiff", "listDeleted": "",
 	"getSnapshottableDirListing": "listSnapshottableDirectory", "getSnapshotListing": "ListSnapshot",
 	"getDatanodeReport": "datanodeReport", "getDatanodeStorageReport": "", "listOpenFiles": "", "listCorruptFileBlocks": "",
 	"metaSave": "", "setSafeMode": "", "saveNamespace": "", "rollEdits": "rollEditLog", "restoreFailedStorage": "", "refreshNodes": "",
