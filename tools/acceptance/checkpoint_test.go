@@ -159,6 +159,7 @@ func TestCheckpointRestoresACluster(t *testing.T) {
 		}
 		return nil
 	})
+	awaitHolders(t, cluster, "/old", threeHolders) // The files appear when the copy begins.
 	cluster.Kill("dn2", "dn3")
 	wantStored(t, c, "/old")
 	wantStored(t, c, "/new")
