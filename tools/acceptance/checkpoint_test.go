@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tuskfs/tuskfs/tools/internal/pipelinetest"
 	"github.com/tuskfs/tuskfs/tools/internal/testcluster"
 	"github.com/tuskfs/tuskfs/transfer/client"
 )
@@ -17,18 +18,6 @@ var eagerCheckpoints = map[string]string{
 	"dfs.namenode.checkpoint.txns":          "20",
 	"dfs.namenode.checkpoint.check.period":  "50ms",
 	"dfs.namenode.num.extra.edits.retained": "0",
-}
-
-// filesLike lists the files below dir whose names match.
-func filesLike(t *testing.T, dir, pattern string) (paths []string) {
-	t.Helper()
-	_ = filepath.WalkDir(dir, func(path string, _ os.DirEntry, _ error) error { // Files come and go meanwhile.
-		if matches, _ := filepath.Match(pattern, filepath.Base(path)); matches {
-			paths = append(paths, path)
-		}
-		return nil
-	})
-	return paths
 }
 
 func wipe(t *testing.T, cluster *testcluster.Cluster, names ...string) {
@@ -68,7 +57,7 @@ func TestCheckpointsBoundTheLogAndLetAStandbyRejoin(t *testing.T) {
 	cluster.Kill(standby)
 	store(t, c, "/while-away")
 	newestImage := func(name string) string {
-		return filepath.Base(slices.Max(filesLike(t, cluster.DataDir(name), "fsimage_*[0-9][0-9]")))
+		return filepath.Base(slices.Max(pipelinetest.Files(cluster, name, "fsimage_*[0-9][0-9]")))
 	}
 	for range 8 {
 		before := newestImage(active)
@@ -82,7 +71,7 @@ func TestCheckpointsBoundTheLogAndLetAStandbyRejoin(t *testing.T) {
 	}
 	testcluster.Eventually(t, func() error {
 		for _, name := range []string{active, "nn3", "jn1", "jn2", "jn3"} {
-			images, edits := filesLike(t, cluster.DataDir(name), "fsimage_*"), filesLike(t, cluster.DataDir(name), "edits_*")
+			images, edits := pipelinetest.Files(cluster, name, "fsimage_*"), pipelinetest.Files(cluster, name, "edits_*")
 			if len(images) > 4 || len(edits) > 4 {
 				return fmt.Errorf("%s keeps %v and %v", name, images, edits)
 			}
@@ -146,7 +135,7 @@ func TestCheckpointRestoresACluster(t *testing.T) {
 		t.Fatal(err)
 	}
 	replica := fmt.Sprint("blk_", blocks[0].ID)
-	for _, path := range slices.Concat(filesLike(t, cluster.DataDir("dn1"), replica), filesLike(t, cluster.DataDir("dn1"), replica+"_*")) {
+	for _, path := range slices.Concat(pipelinetest.Files(cluster, "dn1", replica), pipelinetest.Files(cluster, "dn1", replica+"_*")) {
 		if err := os.Remove(path); err != nil {
 			t.Fatal(err)
 		}
@@ -154,7 +143,7 @@ func TestCheckpointRestoresACluster(t *testing.T) {
 	cluster.Restart("dn1")
 	testcluster.Eventually(t, func() error {
 		// The replica of /after-the-backup goes, and that of /old comes back.
-		if found := filesLike(t, cluster.DataDir("dn1"), "blk_*.meta"); len(found) != 2 || filesLike(t, cluster.DataDir("dn1"), replica) == nil {
+		if found := pipelinetest.Files(cluster, "dn1", "blk_*.meta"); len(found) != 2 || pipelinetest.Files(cluster, "dn1", replica) == nil {
 			return fmt.Errorf("dn1 holds %v", found)
 		}
 		return nil

@@ -56,10 +56,10 @@ func Holders(cluster *testcluster.Cluster, block client.Block) []string {
 	})
 }
 
-// Files finds the files on a DataNode's disk whose names match a pattern.
-func Files(cluster *testcluster.Cluster, dataNode, pattern string) (found []string) {
-	// The DataNode may be moving or deleting what the walk meets.
-	_ = filepath.WalkDir(cluster.DataDir(dataNode), func(path string, _ fs.DirEntry, _ error) error {
+// Files finds the files on a daemon's disk whose names match a pattern.
+func Files(cluster *testcluster.Cluster, daemon, pattern string) (found []string) {
+	// The daemon may be moving or deleting what the walk meets.
+	_ = filepath.WalkDir(cluster.DataDir(daemon), func(path string, _ fs.DirEntry, _ error) error {
 		if matches, _ := filepath.Match(pattern, filepath.Base(path)); matches {
 			found = append(found, path)
 		}
