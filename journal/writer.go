@@ -222,6 +222,13 @@ func (w *Writer) Marker() Txid {
 	return w.machine.Marker()
 }
 
+// SegmentStart is the first txid of the open segment.
+func (w *Writer) SegmentStart() Txid {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.segment
+}
+
 // Done is closed when the writer has ended.
 func (w *Writer) Done() <-chan struct{} { return w.done }
 

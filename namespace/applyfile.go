@@ -108,7 +108,7 @@ func (t *Tree) issue(block edit.BlockID, stamp edit.Stamp) {
 }
 
 func (t *Tree) grant(f *file, lease edit.Lease) {
-	f.isOpen, f.lease = true, lease
+	f.isOpen, f.lease, f.opened = true, lease, t.now
 	t.put(openTable, keyOf(f.id), nil)
 }
 

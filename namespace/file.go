@@ -30,12 +30,13 @@ func (b *FileBlock) unfinished() bool {
 
 // A file's body is:
 //
-//	replication | block size | blocks | [last block | its offset] | [holder | machine | state | recovery | pipeline]
+//	replication | block size | blocks | [last block | its offset] | [holder | machine | opened | state | recovery | pipeline]
 type file struct {
 	inode
 	contents
 
 	lease         edit.Lease
+	opened        int64
 	recoveryStamp edit.Stamp
 	truncating    bool
 }
@@ -64,6 +65,7 @@ func (n *inode) file() (f file) {
 	f.contents.read(&r)
 	if f.isOpen {
 		f.lease = edit.Lease{Holder: r.Text(), Machine: r.Text()}
+		f.opened = f.modified + r.Int()
 		f.last.State, f.recoveryStamp, f.truncating = edit.BlockState(r.Uint()), edit.Stamp(r.Uint()), r.Uint() != 0
 		nodes := r.Rest()
 		if count := len(nodes) / len(edit.NodeID{}); count > 0 {
@@ -83,7 +85,7 @@ func (f *file) appendTo(w packed.Writer) packed.Writer {
 		w = appendBlock(w, &f.last).Uint(uint64(f.last.Offset))
 	}
 	if f.isOpen {
-		w = w.Text(f.lease.Holder).Text(f.lease.Machine).
+		w = w.Text(f.lease.Holder).Text(f.lease.Machine).Int(f.opened - f.modified).
 			Uint(uint64(f.last.State)).Uint(uint64(f.recoveryStamp)).Uint(bit(f.truncating, 1))
 		for _, node := range f.last.Pipeline {
 			w = append(w, node[:]...)

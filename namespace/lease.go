@@ -12,6 +12,7 @@ type OpenFile struct {
 	edit.Lease
 	ID            edit.InodeID
 	Path          string
+	Opened        int64 // In milliseconds since 1970.
 	Replication   uint16
 	BlockSize     int64
 	Last          FileBlock  // Zero if the file has no block.
@@ -21,7 +22,7 @@ type OpenFile struct {
 
 func (f *file) open(path string) OpenFile {
 	return OpenFile{
-		Lease: f.lease, ID: f.id, Path: path, Replication: f.replication, BlockSize: f.blockSize,
+		Lease: f.lease, ID: f.id, Path: path, Opened: f.opened, Replication: f.replication, BlockSize: f.blockSize,
 		Last: f.last, RecoveryStamp: f.recoveryStamp, Truncating: f.truncating,
 	}
 }

@@ -86,7 +86,7 @@ func (v *View) outcome(op edit.Op, f *file) string {
 	// The outcome ends its record's key, with what differs between calls first. The rest then costs no memory.
 	w := make(packed.Writer, 0, usualRecord).Uint(uint64(f.id)).Int(f.modified)
 	f.parent, f.name, f.lease = 0, "", edit.Lease{}
-	f.modified, f.accessed = 0, f.accessed-f.modified
+	f.modified, f.opened, f.accessed = 0, 0, f.accessed-f.modified
 	return string(f.appendTo(w))
 }
 

@@ -44,12 +44,13 @@ type Address struct {
 
 // Status is a DataNode's address, space and load.
 type Status struct {
-	Address   Address
-	Rack      string // If set, it overrides the NameNode's topology.
-	Version   string
-	Volumes   []Volume
-	Transfers int           // Reads and writes in progress.
-	SlowPeers []edit.NodeID // DataNodes that are outliers as the next hop of a pipeline.
+	Address      Address
+	Rack         string // If set, it overrides the NameNode's topology.
+	Version      string
+	Volumes      []Volume
+	Transfers    int // Reads and writes in progress.
+	MaxTransfers int
+	SlowPeers    []edit.NodeID // DataNodes that are outliers as the next hop of a pipeline.
 	// PipelineRecoveries counts the pipeline recoveries that the DataNode took part in since it started.
 	PipelineRecoveries uint64
 }

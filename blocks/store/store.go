@@ -22,6 +22,7 @@ import (
 	"github.com/tuskfs/tuskfs/blocks/latency"
 	"github.com/tuskfs/tuskfs/journal/clock"
 	"github.com/tuskfs/tuskfs/journal/disk"
+	"github.com/tuskfs/tuskfs/journal/meter"
 	"github.com/tuskfs/tuskfs/namespace/edit"
 )
 
@@ -64,11 +65,12 @@ type Options struct {
 
 // A Store is safe for concurrent use. No disk access holds a lock that another replica needs.
 type Store struct {
-	options Options
-	volumes []*volume
-	turn    atomic.Uint64 // Rotates the choice of a volume.
-	latency latency.Tracker[*volume]
-	suspect chan edit.BlockID // Replicas to scan out of turn.
+	options       Options
+	volumes       []*volume
+	turn          atomic.Uint64 // Rotates the choice of a volume.
+	writes, syncs meter.Timer
+	latency       latency.Tracker[*volume]
+	suspect       chan edit.BlockID // Replicas to scan out of turn.
 
 	saving   sync.Mutex
 	identity atomic.Pointer[Identity]

@@ -134,7 +134,12 @@ func (w *Writer) spend(bytes int64) {
 
 func (w *Writer) timed(what string, began time.Time, err error) error {
 	options, v := &w.store.options, w.replica.volume
-	took := options.Clock.Now().Sub(began)
+	now, timer := options.Clock.Now(), &w.store.writes
+	if what == "sync" {
+		timer = &w.store.syncs
+	}
+	timer.Observe(began, now)
+	took := now.Sub(began)
 	w.store.latency.Observe(v, took)
 	if took > options.SlowIO {
 		options.Log.Warn("slow "+what+" to disk", "block", w.replica.id, "volume", v.path, "took", took)

@@ -72,7 +72,7 @@ type Node struct {
 
 	mu       sync.Mutex
 	closed   bool
-	listened map[string]bool // The logs whose write channel has a subscription.
+	listened map[string]*logMeter // The logs whose write channel has a subscription.
 	peers    map[string]*peer
 }
 
@@ -89,7 +89,7 @@ func Start(o Options) (*Node, error) {
 		o.SyncInterval = 0
 	}
 	ctx, stop := context.WithCancel(context.Background())
-	n := &Node{options: o, stop: stop, listened: map[string]bool{}, peers: map[string]*peer{}}
+	n := &Node{options: o, stop: stop, listened: map[string]*logMeter{}, peers: map[string]*peer{}}
 	for _, step := range []func() error{n.load, n.startServer, n.subscribe, n.startWeb} {
 		if err := step(); err != nil {
 			return nil, errors.Join(fmt.Errorf("start a JournalNode: %w", err), n.Close())
@@ -127,7 +127,7 @@ func (n *Node) subscribe() (err error) {
 		return err
 	}
 	for _, channel := range []protocol.Channel{protocol.ChannelCreate, protocol.ChannelLease, protocol.ChannelRead} {
-		if err := n.listen(channel, ">"); err != nil {
+		if err := n.listen(channel, ">", nil); err != nil {
 			return err
 		}
 	}
@@ -142,20 +142,21 @@ func (n *Node) listenToLogs() error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for _, name := range n.host.Logs() {
-		if !n.listened[name] {
-			if err := n.listen(protocol.ChannelWrite, name); err != nil {
+		if n.listened[name] == nil {
+			writes := new(logMeter)
+			if err := n.listen(protocol.ChannelWrite, name, writes); err != nil {
 				return err
 			}
-			n.listened[name] = true
+			n.listened[name] = writes
 		}
 	}
 	return nil
 }
 
-func (n *Node) listen(channel protocol.Channel, logs string) error {
+func (n *Node) listen(channel protocol.Channel, logs string, writes *logMeter) error {
 	prefix := channel.Subject("")
 	subscription, err := n.conn.Subscribe(prefix+logs, func(message *nats.Msg) {
-		n.serve(channel, strings.TrimPrefix(message.Subject, prefix), message)
+		n.serve(channel, strings.TrimPrefix(message.Subject, prefix), message, writes)
 	})
 	if err != nil {
 		return err
@@ -163,7 +164,7 @@ func (n *Node) listen(channel protocol.Channel, logs string) error {
 	return subscription.SetPendingLimits(maxQueuedRequests, maxQueuedBytes)
 }
 
-func (n *Node) serve(channel protocol.Channel, log string, message *nats.Msg) {
+func (n *Node) serve(channel protocol.Channel, log string, message *nats.Msg, writes *logMeter) {
 	if !n.enter() {
 		return
 	}
@@ -180,7 +181,11 @@ func (n *Node) serve(channel protocol.Channel, log string, message *nats.Msg) {
 		n.answer(&member.Answer{To: call.ReplyTo, Reply: protocol.Reply{ID: call.Request.ID, Refusal: protocol.Failed, Detail: err.Error()}})
 		return
 	}
-	out := n.host.Handle(n.options.Clock.Now(), call)
+	now := n.options.Clock.Now()
+	out := n.host.Handle(now, call)
+	if writes != nil && len(out.Answers) > 0 && out.Answers[0].Reply.Refusal == "" {
+		n.note(writes, call.Request, now)
+	}
 	if channel == protocol.ChannelCreate {
 		if err := n.listenToLogs(); err != nil {
 			n.options.Logger.Error("cannot listen for a log's writes", "log", log, "error", err)

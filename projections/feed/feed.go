@@ -13,6 +13,7 @@ import (
 	"os"
 	"regexp"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -79,6 +80,9 @@ type Feed struct {
 	conn    *nats.Conn
 	js      jetstream.JetStream
 	warning rate.Sometimes
+
+	txid, changes atomic.Uint64
+	heldUp        atomic.Pointer[error]
 
 	stop context.CancelFunc
 	done chan struct{}
@@ -190,6 +194,7 @@ func (f *Feed) run(ctx context.Context, s *session) {
 }
 
 func (f *Feed) pause(ctx context.Context, reason error) {
+	f.heldUp.Store(&reason)
 	f.warn(reason)
 	_ = clock.Sleep(ctx, f.options.Clock, retryPause) // The caller's next step sees the end of ctx.
 }
@@ -205,7 +210,12 @@ func (f *Feed) follow(ctx context.Context, s *session) error {
 	saver.Go(func() { f.saveEach(ctx, s.history, toSave) })
 	defer func() { cancel(); close(toSave); saver.Wait() }()
 
-	m := newMirror(s.view, func(c *change.Change) error { return s.stream.add(ctx, c) })
+	m := newMirror(s.view, func(c *change.Change) error {
+		f.changes.Add(1)
+		return s.stream.add(ctx, c)
+	})
+	f.txid.Store(saved)
+	f.heldUp.Store(nil)
 	s.view = nil // The mirror's fork is all that needs it.
 	if s.stream.sequence == 0 || s.stream.last.Op == change.Exists {
 		if err := m.list(); err != nil {
@@ -225,6 +235,9 @@ func (f *Feed) follow(ctx context.Context, s *session) error {
 		}
 		if err := s.stream.flush(ctx); err != nil {
 			return err
+		}
+		if count := len(batch.Records); count > 0 {
+			f.txid.Store(uint64(batch.Records[count-1].Txid))
 		}
 		if m.resumable != nil && m.resumable.Txid() >= saved+saveAfterEdits {
 			select {

@@ -34,7 +34,7 @@ type Node struct {
 
 	Volumes                   []event.Volume
 	Capacity, Used, Remaining int64 // Of the working volumes.
-	Transfers                 int
+	Transfers, MaxTransfers   int
 	Replicas                  int
 	PipelineRecoveries        uint64
 	Heard                     time.Time // Its last heartbeat.
@@ -87,7 +87,7 @@ func (f *Fleet) describe(m *member) {
 	n := &Node{
 		Address: m.status.Address, Rack: m.rack, Version: m.status.Version, Admin: m.admin, Dead: m.dead, Stale: m.stale, Slow: m.slow,
 		Volumes: m.status.Volumes, Transfers: m.status.Transfers, PipelineRecoveries: m.status.PipelineRecoveries,
-		Heard: m.heard, Reported: m.reported,
+		MaxTransfers: m.status.MaxTransfers, Heard: m.heard, Reported: m.reported,
 	}
 	if n.Rack == "" {
 		n.Rack = defaultRack

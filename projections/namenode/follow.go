@@ -71,6 +71,7 @@ func (n *NameNode) apply(tree *namespace.Tree, batch journal.Batch) error {
 func (n *NameNode) publish(view *namespace.View, changes []edit.BlockChange) {
 	n.fleet.Apply(changes, issuedBy(view))
 	n.view.Store(view)
+	n.applied.Store(n.clock.Now().UnixMilli())
 	n.published.raise()
 }
 
@@ -83,12 +84,14 @@ func issuedBy(view *namespace.View) blocks.Issued {
 func (n *NameNode) load(ctx context.Context) error {
 	n.caughtUp.Store(false)
 	n.changeSafeMode(func(s *safeMode) { s.starting.Store(true) })
+	began := n.clock.Now()
 	view, err := n.storage.Load(ctx)
 	for errors.Is(err, checkpoint.ErrPeerAway) || errors.Is(err, journal.ErrNoQuorum) {
 		n.log.Warn("waiting to load an image", "err", err)
 		if clock.Sleep(ctx, n.clock, loadPause) != nil {
 			break
 		}
+		began = n.clock.Now()
 		view, err = n.storage.Load(ctx)
 	}
 	if err != nil {
@@ -97,5 +100,6 @@ func (n *NameNode) load(ctx context.Context) error {
 	view = view.Fork(n.options.Namespace).View()
 	n.fleet.Load(view.AllBlocks(), issuedBy(view))
 	n.publish(view, nil)
+	n.loadTime.Store(int64(n.clock.Now().Sub(began)))
 	return nil
 }

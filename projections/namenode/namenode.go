@@ -14,6 +14,7 @@ import (
 	"github.com/tuskfs/tuskfs/journal"
 	"github.com/tuskfs/tuskfs/journal/clock"
 	"github.com/tuskfs/tuskfs/journal/disk"
+	"github.com/tuskfs/tuskfs/journal/meter"
 	"github.com/tuskfs/tuskfs/namespace"
 	"github.com/tuskfs/tuskfs/namespace/edit"
 	"github.com/tuskfs/tuskfs/projections/checkpoint"
@@ -66,7 +67,11 @@ type NameNode struct {
 	candidacy  candidacy
 	safeMode   safeMode
 	leases     leases
-	reads      atomic.Uint64
+
+	reads    atomic.Uint64
+	applied  atomic.Int64 // When the view was published, in milliseconds.
+	loadTime atomic.Int64
+	commits  meter.Timer
 
 	published signal // There is a new view.
 	changed   signal // The role, the candidacy or safe mode has changed.

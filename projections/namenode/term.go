@@ -56,6 +56,7 @@ type batch struct {
 	changes  []edit.BlockChange
 	bytes    int
 	view     *namespace.View // As of its last edit.
+	sent     time.Time
 }
 
 // decide takes the request, unless it returns an obstacle.
@@ -157,7 +158,7 @@ func (t *term) seal() bool {
 		t.linger.Stop()
 	}
 	sealed := t.gathering
-	sealed.view = t.tree.View()
+	sealed.view, sealed.sent = t.tree.View(), t.n.clock.Now()
 	t.flying, t.gathering = &sealed, batch{}
 	return true
 }
@@ -187,6 +188,7 @@ func (t *term) publish() (landed *batch, sealed bool) {
 	if landed == nil {
 		return nil, false // It was abandoned, and the tail will bring it.
 	}
+	t.n.commits.Observe(landed.sent, t.n.clock.Now())
 	t.n.publish(landed.view, landed.changes)
 	t.mu.Lock()
 	defer t.mu.Unlock()

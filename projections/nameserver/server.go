@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"github.com/tuskfs/tuskfs/namespace"
@@ -42,11 +43,13 @@ type Options struct {
 
 // Server is a NameNode and its ports.
 type Server struct {
-	node      *namenode.NameNode
-	audit     *audit.Log
-	listeners []net.Listener
-	rpc       []*ipc.Server
-	http      *http.Server
+	node        *namenode.NameNode
+	audit       *audit.Log
+	calls       map[string]*atomic.Uint64
+	replication int
+	listeners   []net.Listener
+	rpc         []*ipc.Server
+	http        *http.Server
 }
 
 // Start takes the ports first, so that a client who comes while the image loads waits instead of failing.
@@ -83,6 +86,7 @@ func Start(ctx context.Context, o Options) (_ *Server, err error) {
 	if err != nil {
 		return nil, err
 	}
+	s.calls, s.replication = countCalls(routes), o.Protocols.Defaults.Replication
 	s.rpc = append(s.rpc, ipc.Serve(rpcPort, routes, o.Log))
 	if zkfcPort != nil {
 		s.rpc = append(s.rpc, ipc.Serve(zkfcPort, ipc.Routes{wire.ZKFCProtocol: routes[wire.ZKFCProtocol]}, o.Log))

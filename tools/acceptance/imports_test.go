@@ -22,8 +22,8 @@ const (
 var mayImport = map[string][]string{
 	"journal":     {},
 	"namespace":   {},
-	"blocks":      {"namespace/edit", "journal/disk", "journal/clock"},
-	"transfer":    {"blocks", "namespace/edit", "journal/bus", "journal/disk", "journal/clock"},
+	"blocks":      {"namespace/edit", "journal/disk", "journal/meter", "journal/clock"},
+	"transfer":    {"blocks", "namespace/edit", "journal/bus", "journal/meter", "journal/disk", "journal/clock"},
 	"projections": {"journal", "namespace", "blocks", "transfer"},
 	"tools":       {"journal", "namespace", "blocks", "transfer", "projections"},
 }

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tuskfs/tuskfs/blocks/checksum"
@@ -28,6 +29,8 @@ const volumeCheckPeriod = 3 * time.Second
 type DataNode struct {
 	address   event.Address
 	store     *store.Store
+	host      *host
+	admitted  atomic.Bool
 	link      *link.Link
 	transfers *transferServer
 	rpc       *ipc.Server
@@ -73,7 +76,8 @@ func Start(options Options) (*DataNode, error) {
 		Timeout: o.Timeout, TimeoutStep: o.TimeoutStep, WriteTimeout: o.WriteTimeout, SlowIO: o.SlowIO, UseHostname: o.UseHostname,
 	})
 	d.transfers = &transferServer{options: o, listener: ports.data, store: d.store, service: service}
-	if err := d.link.Start(&host{Store: d.store, options: o, address: d.address, transfers: d.transfers}); err != nil {
+	d.host = &host{Store: d.store, options: o, address: d.address, transfers: d.transfers}
+	if err := d.link.Start(d.host); err != nil {
 		return nil, errors.Join(err, ports.close(), d.store.Close())
 	}
 	d.serve(o, ports)
@@ -100,7 +104,9 @@ func (d *DataNode) serve(o Options, ports listeners) {
 	}
 	d.background.Go(func() { d.watchVolumes(ctx, o.Clock) })
 	d.background.Go(func() {
-		if _, err := d.link.Admitted(ctx); err != nil && ctx.Err() == nil {
+		if _, err := d.link.Admitted(ctx); err == nil {
+			d.admitted.Store(true)
+		} else if ctx.Err() == nil {
 			d.fail(err)
 		}
 	})

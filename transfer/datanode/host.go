@@ -34,7 +34,8 @@ func (h *host) Save(state link.State) error {
 func (h *host) Status() event.Status {
 	return event.Status{
 		Address: h.address, Rack: h.options.Rack, Version: softwareVersion(), Volumes: h.Volumes(),
-		Transfers: int(h.transfers.active.Load()), SlowPeers: h.transfers.service.SlowPeers(), PipelineRecoveries: h.transfers.service.Recoveries(),
+		Transfers: int(h.transfers.active.Load()), MaxTransfers: h.options.MaxTransfers,
+		SlowPeers: h.transfers.service.SlowPeers(), PipelineRecoveries: h.transfers.service.Recoveries(),
 	}
 }
 

@@ -87,7 +87,7 @@ func (s *Service) receiveCopy(ctx context.Context, from *Conn, write store.Write
 		return s.Respond(from, wire.BlockOpResponse_builder{}, err)
 	}
 	if err = s.Respond(from, wire.BlockOpResponse_builder{}, nil); err == nil {
-		err = s.takeCopy(from, &intake{scheme: write.Scheme, writer: writer}, write.Block.Length)
+		err = s.takeCopy(from, &intake{traffic: &s.traffic, scheme: write.Scheme, writer: writer}, write.Block.Length)
 	}
 	if err == nil {
 		state := event.Writing

@@ -47,7 +47,7 @@ type pending struct {
 
 func newHop(s *Service, up *Conn, write store.Write, behind int) *hop {
 	return &hop{
-		intake:    intake{scheme: write.Scheme},
+		intake:    intake{scheme: write.Scheme, traffic: &s.traffic},
 		service:   s,
 		block:     write.Block.ID,
 		up:        up,

@@ -13,10 +13,11 @@ const maxBatch = 32
 
 // An intake takes verified packets from a connection to a replica, as many at a time as have arrived.
 type intake struct {
-	scheme checksum.Scheme
-	writer *store.Writer
-	batch  [maxBatch]packet.Packet
-	sums   []byte
+	scheme  checksum.Scheme
+	writer  *store.Writer
+	traffic *traffic
+	batch   [maxBatch]packet.Packet
+	sums    []byte
 }
 
 // read fails with a *checksum.MismatchError if a packet was damaged on its way.
@@ -55,6 +56,7 @@ func (in *intake) store(packets []packet.Packet) (sync bool, err error) {
 	if last := packets[len(packets)-1]; last.Last && end(last) != in.writer.Length() {
 		return false, fmt.Errorf("the block is said to end at %d, and the replica has %d bytes", end(last), in.writer.Length())
 	}
+	in.traffic.received(packets)
 	return sync, nil
 }
 

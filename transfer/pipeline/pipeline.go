@@ -46,6 +46,7 @@ type Service struct {
 	options    Options
 	peers      latency.Tracker[edit.NodeID]
 	recoveries atomic.Uint64
+	traffic    traffic
 
 	mu   sync.Mutex
 	hops map[*hop]struct{}

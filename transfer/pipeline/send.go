@@ -89,10 +89,12 @@ func (s *Service) ReadLocal(request *wire.OpReadBlock, deliver func(checksum.Sch
 			err = part.replica.ReadData(p.Data, offset)
 		}
 		if err != nil || !deliver(part.scheme, p) {
-			break
+			return err
 		}
+		s.traffic.bytesRead.Add(uint64(len(p.Data)))
 	}
-	return err
+	s.traffic.blocksRead.Add(1)
+	return nil
 }
 
 // Read serves a request to read a range of a block.
@@ -155,9 +157,11 @@ func (s *sender) send(response *wire.BlockOpResponse) (err error) {
 		if err != nil {
 			return err
 		}
+		s.service.traffic.bytesRead.Add(uint64(n))
 		header.Offset, header.Seqno = header.Offset+n, header.Seqno+1
 	}
 	header.Last = true
+	s.service.traffic.blocksRead.Add(1)
 	return s.write(packet.AppendHeader(out, header, 0, 0))
 }
 

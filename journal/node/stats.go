@@ -1,0 +1,95 @@
+package node
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/tuskfs/tuskfs/journal/internal/member"
+	"github.com/tuskfs/tuskfs/journal/internal/protocol"
+	"github.com/tuskfs/tuskfs/journal/meter"
+	"github.com/tuskfs/tuskfs/journal/segment"
+)
+
+const (
+	recentEpochWindow = time.Hour
+	maxRecentEpochs   = 1000
+)
+
+// Stats are a JournalNode's figures. Counts run from its start.
+type Stats struct {
+	Logs map[string]LogStats `json:"logs"`
+}
+
+// LogStats describe this member's copy of one log.
+type LogStats struct {
+	Error         string        `json:"error,omitempty"` // Why the copy cannot be used. Its epochs and txids are then zero.
+	Voting        bool          `json:"voting"`
+	PromisedEpoch segment.Epoch `json:"promisedEpoch"`
+	WriterEpoch   segment.Epoch `json:"writerEpoch"`
+	RecentEpochs  int           `json:"recentEpochs"` // New ones in the last hour.
+	Last          segment.Txid  `json:"last"`
+	Committed     segment.Txid  `json:"committed"`
+
+	Records uint64        `json:"records"` // Written, as are Bytes.
+	Bytes   uint64        `json:"bytes"`
+	Syncs   meter.Latency `json:"syncs"` // Each writes and syncs one batch.
+}
+
+// logMeter watches one log's write channel.
+type logMeter struct {
+	syncs          meter.Timer
+	records, bytes atomic.Uint64
+
+	mu     sync.Mutex
+	epoch  segment.Epoch
+	raised []time.Time
+}
+
+// note takes a request that the member has served.
+func (n *Node) note(m *logMeter, r *protocol.Request, began time.Time) {
+	switch {
+	case r.Op == protocol.OpAppend && len(r.Records) > 0:
+		m.syncs.Observe(began, n.options.Clock.Now())
+		count, _ := r.Records.Count()
+		m.records.Add(uint64(count))
+		m.bytes.Add(uint64(len(r.Records)))
+	case r.Op == protocol.OpPromise || r.Op == protocol.OpFollow:
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		if r.Epoch > m.epoch {
+			m.epoch, m.raised = r.Epoch, append(m.raised[max(0, len(m.raised)-maxRecentEpochs+1):], began)
+		}
+	}
+}
+
+func (m *logMeter) stats(now time.Time) LogStats {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.raised = slices.DeleteFunc(m.raised, func(at time.Time) bool { return now.Sub(at) > recentEpochWindow })
+	return LogStats{RecentEpochs: len(m.raised), Records: m.records.Load(), Bytes: m.bytes.Load(), Syncs: m.syncs.Latency(now)}
+}
+
+// Stats waits for the syncs that are under way.
+func (n *Node) Stats() Stats {
+	stats := Stats{Logs: map[string]LogStats{}}
+	for _, name := range n.host.Logs() {
+		var log LogStats
+		n.mu.Lock()
+		m, now := n.listened[name], n.options.Clock.Now()
+		n.mu.Unlock()
+		if m != nil {
+			log = m.stats(now)
+		}
+		reply := &n.host.Handle(now, member.Call{Log: name, ReplyTo: "stats", Request: &protocol.Request{Op: protocol.OpSurvey}}).Answers[0].Reply
+		if err := reply.Err(); err != nil {
+			log.Error = err.Error()
+		} else {
+			log.Voting, log.PromisedEpoch, log.WriterEpoch = reply.State.Voting, reply.Promised, reply.State.WriterEpoch
+			log.Last, log.Committed = max(reply.Segment.Last, reply.First-1), reply.Committed
+		}
+		stats.Logs[name] = log
+	}
+	return stats
+}
