@@ -73,7 +73,11 @@ func (t tool) help(verbs ...verb) string {
 }
 
 func (t tool) command() *cobra.Command {
-	return cli.Hadoop(t.name, t.summary, t.help(t.verbs...), func(ctx context.Context, env *cli.Env, args []string) error {
+	usages := map[string]string{}
+	for _, v := range t.verbs {
+		usages[v.name] = v.operands
+	}
+	return cli.Verbs(cli.Hadoop(t.name, t.summary, t.help(t.verbs...), func(ctx context.Context, env *cli.Env, args []string) error {
 		s := &session{Env: env}
 		defer s.close()
 		label, usage, err := t.dispatch(ctx, s, args)
@@ -85,7 +89,7 @@ func (t tool) command() *cobra.Command {
 			fmt.Fprintf(env.Stderr, "Usage:\n%s", t.help(usage...))
 		}
 		return t.failure
-	})
+	}), usages)
 }
 
 // dispatch also returns the word that a failure's line starts with, and the verbs whose usage would help.

@@ -37,9 +37,7 @@ A line has the txid, time, user, address, operation and path, then a rename's de
     --until T           up to T, but without it
     --from TXID         start there, and not at the oldest edit kept
     --follow            wait for more at the end
-    --json              print an object a line
-
-Example: tuskfs audit --path /warehouse/orders --op delete,rename --since 2h`
+    --json              print an object a line`
 
 // Commands returns `audit`.
 func Commands() []*cobra.Command {

@@ -26,6 +26,9 @@ func Hadoop(name, summary, help string, run func(ctx context.Context, env *Env, 
 		Use:                name,
 		Short:              summary,
 		DisableFlagParsing: true,
+		ValidArgsFunction: func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+			return completeFlags(help+genericHelp, typed)
+		},
 		RunE: func(command *cobra.Command, args []string) error {
 			sources, args, err := genericOptions(args)
 			if err != nil {
@@ -43,7 +46,7 @@ func Hadoop(name, summary, help string, run func(ctx context.Context, env *Env, 
 		},
 	}
 	command.SetHelpFunc(func(command *cobra.Command, _ []string) {
-		fmt.Fprintf(command.OutOrStdout(), "%s\n\n%s\n%s", summary, strings.TrimSpace(help), genericHelp)
+		fmt.Fprintf(command.OutOrStdout(), "%s\n\n%s\n%s\nExamples:\n%s\n", summary, strings.TrimSpace(help), genericHelp, command.Example)
 	})
 	return command
 }

@@ -29,7 +29,13 @@ const (
 
 // Commands returns the dfs command.
 func Commands() []*cobra.Command {
-	return []*cobra.Command{cli.Hadoop("dfs", "Work with files, as `hdfs dfs` does", overview(), run)}
+	usages := map[string]string{}
+	for _, c := range commands() {
+		if c.replacedBy == "" {
+			usages["-"+c.name] = c.usage
+		}
+	}
+	return []*cobra.Command{cli.Verbs(cli.Hadoop("dfs", "Work with files, as `hdfs dfs` does", overview(), run), usages)}
 }
 
 // A shell is one run of one command.

@@ -34,7 +34,7 @@ func main() {
 func servers() []*cobra.Command { return slices.Concat(up.Commands(), daemon.Commands()) }
 
 func commands() []*cobra.Command {
-	return slices.Concat(
+	return withExamples(slices.Concat(
 		servers(),
 		dfs.Commands(),
 		journalcmd.Commands(),
@@ -42,5 +42,5 @@ func commands() []*cobra.Command {
 		auditcmd.Commands(),
 		feedcmd.Commands(),
 		offline.Commands(),
-	)
+	))
 }
