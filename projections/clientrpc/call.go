@@ -62,7 +62,7 @@ func (s *service) identify(rpc *ipc.Call) (*call, error) {
 	}
 	context := rpc.CallerContext()
 	who := &namespace.Caller{
-		User: user, Groups: s.users.Groups(user), Address: rpc.Address.String(), Context: context[:min(len(context), maxCallerContext)],
+		User: user, Groups: s.users.Groups(user), Address: rpc.Host, Context: context[:min(len(context), maxCallerContext)],
 	}
 	if client, number := rpc.ID(); len(client) == len(who.Call.Client) {
 		who.Call = edit.CallID{Client: [16]byte(client), Number: number}
@@ -101,7 +101,7 @@ func reading[M any, Request ipc.Message[M], Response proto.Message](serve query[
 func walking[M any, Request ipc.Message[M], Response proto.Message](serve query[Request, Response]) method {
 	return direct(func(c *call, request Request) {
 		c.node.Read(c, func(view *namespace.View) {
-			go func() { c.finish(serve(c, view, request)) }()
+			c.Labour(func() { c.finish(serve(c, view, request)) })
 		})
 	})
 }

@@ -53,7 +53,7 @@ func (c *call) clearDelete(path string, subtree bool, then func(namespace.Cleara
 		return
 	}
 	c.node.ReadActive(c, func(view *namespace.View) {
-		go func() { then(view.ClearDelete(c.who, path)) }()
+		c.Labour(func() { then(view.ClearDelete(c.who, path)) })
 	})
 }
 

@@ -15,6 +15,7 @@ type Caller struct {
 	User     string
 	RealUser string // Set when that user acts on behalf of User.
 	Address  netip.Addr
+	Host     string // Address, as text.
 }
 
 // Call is one request at the server. Exactly one of Reply, Fail and Drop ends it, from any goroutine and without
@@ -22,14 +23,15 @@ type Caller struct {
 type Call struct {
 	*Caller
 	session *session
-	header  wire.RpcRequestHeader
+	header  requestHeader
 	body    []byte
+	cost    int // What it is charged until it ends.
 	stateID int64
 }
 
 // Decode reads the request. It may be called only before the handler returns.
 func (c *Call) Decode(request proto.Message) error {
-	if _, err := takePart(c.body, request); err != nil {
+	if err := takeMessage(c.body, request); err != nil {
 		return Errorf(wire.RPCServerException, "%v", err)
 	}
 	return nil
@@ -39,20 +41,23 @@ func (c *Call) Decode(request proto.Message) error {
 func (c *Call) Context() context.Context { return c.session.ctx }
 
 // ID names the call. A retry has the same one, whichever server it goes to.
-func (c *Call) ID() (client []byte, call int32) { return c.header.GetClientId(), c.header.GetCallId() }
+func (c *Call) ID() (client []byte, call int32) { return c.header.clientID, c.header.callID }
 
 // CallerContext is the text by which the client labels its work for the audit.
-func (c *Call) CallerContext() string { return c.header.GetCallerContext().GetContext() }
+func (c *Call) CallerContext() string { return c.header.context }
+
+// Trace is the span context that the client sent, or nil.
+func (c *Call) Trace() []byte { return c.header.trace }
 
 // StateID is the newest txid that the client has seen, if it keeps track.
-func (c *Call) StateID() (int64, bool) { return c.header.GetStateId(), c.header.HasStateId() }
+func (c *Call) StateID() (int64, bool) { return c.header.stateID, c.header.tracks }
 
 // SetStateID names the txid that the answer reflects.
 func (c *Call) SetStateID(txid int64) { c.stateID = txid }
 
 // Reply ends the call with success.
 func (c *Call) Reply(response proto.Message) {
-	if err := c.session.send(c.responseHeader(wire.RpcStatus_SUCCESS), response); err != nil {
+	if err := c.send(&responseHeader{status: wire.RpcStatus_SUCCESS}, response); err != nil {
 		c.fail(Errorf(wire.RPCServerException, "%v", err), wire.RpcErrorCode_ERROR_SERIALIZING_RESPONSE)
 	}
 }
@@ -69,39 +74,48 @@ func (c *Call) Fail(err error) {
 // Drop closes the connection, which is the only way to tell a client that the outcome is unknown.
 func (c *Call) Drop() {
 	_ = c.session.conn.Close()
-	<-c.session.inFlight
+	c.end()
+}
+
+// Labour runs work that takes much processor time on a goroutine of its own, but only a few of one connection's at once.
+func (c *Call) Labour(work func()) {
+	go func() {
+		select {
+		case c.session.labouring <- struct{}{}:
+			defer func() { <-c.session.labouring }()
+			work()
+		case <-c.session.ctx.Done():
+			c.Drop()
+		}
+	}()
 }
 
 func (c *Call) fail(remote *RemoteError, code wire.RpcErrorCode) {
-	header := c.responseHeader(wire.RpcStatus_ERROR)
-	describeFailure(header, remote, code)
-	if c.session.send(header) != nil {
-		c.Drop()
+	_ = c.send(&responseHeader{status: wire.RpcStatus_ERROR, failure: *remote, code: code}, nil) // Only a message can fail.
+}
+
+// send queues the reply, and sees that it is written.
+func (c *Call) send(header *responseHeader, response proto.Message) error {
+	header.callID, header.clientID, header.retries, header.stateID = c.header.callID, c.header.clientID, c.header.retries, c.stateID
+	var room [usualHeader]byte
+	if err := c.session.out.add(response, header.append(room[:0])); err != nil {
+		return err
 	}
-}
-
-func (c *Call) responseHeader(status wire.RpcStatus) *wire.RpcResponseHeader {
-	header := responseHeader(c.header.GetCallId(), status)
-	header.SetClientId(c.header.GetClientId())
-	header.SetRetryCount(c.header.GetRetryCount())
-	if c.stateID != 0 {
-		header.SetStateId(c.stateID)
+	switch last := c.end(); {
+	case c.session.reading.Load():
+	case last:
+		c.session.out.flushAlone()
+	default:
+		c.session.out.flushSoon()
 	}
-	return header
+	return nil
 }
 
-func responseHeader(callID int32, status wire.RpcStatus) *wire.RpcResponseHeader {
-	header := new(wire.RpcResponseHeader)
-	header.SetCallId(uint32(callID))
-	header.SetStatus(status)
-	header.SetServerIpcVersionNum(version)
-	return header
-}
-
-func describeFailure(header *wire.RpcResponseHeader, remote *RemoteError, code wire.RpcErrorCode) {
-	header.SetExceptionClassName(remote.Class)
-	header.SetErrorMsg(remote.Message)
-	header.SetErrorDetail(code)
+// end tells whether the server has no other call to answer.
+func (c *Call) end() (last bool) {
+	c.session.account.add(-c.cost)
+	c.session.inFlight.Add(-1)
+	return c.session.server.inFlight.Add(-1) == 0
 }
 
 // Message is a pointer to the protobuf message M.

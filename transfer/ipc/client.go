@@ -9,8 +9,6 @@ import (
 
 	"github.com/google/uuid"
 	"google.golang.org/protobuf/proto"
-
-	"github.com/tuskfs/tuskfs/transfer/wire"
 )
 
 // Identity is one client as servers know it. Its Clients share it, so that a call that is retried on another
@@ -30,6 +28,7 @@ func NewIdentity(user, realUser string) *Identity {
 type Invocation struct {
 	Method        string
 	CallerContext string
+	Trace         []byte // A span context.
 	// StateID is the newest txid that the client has seen. It is sent if SendStateID is set, which an observer demands.
 	StateID     int64
 	SendStateID bool
@@ -69,18 +68,13 @@ func (c *Client) Invoke(ctx context.Context, call *Invocation, request, response
 	if call.attempts == 0 {
 		call.id = c.identity.calls.Add(1) & math.MaxInt32
 	}
-	header := c.identity.header(call.id, call.attempts)
+	header := requestHeader{
+		callID: call.id, clientID: c.identity.id[:], retries: call.attempts,
+		trace: call.Trace, context: call.CallerContext, stateID: call.StateID, tracks: call.SendStateID,
+	}
 	call.attempts++
-	if call.SendStateID {
-		header.SetStateId(call.StateID)
-	}
-	if call.CallerContext != "" {
-		header.SetCallerContext(wire.RPCCallerContext_builder{Context: &call.CallerContext}.Build())
-	}
-	target := wire.RequestHeader_builder{
-		MethodName: &call.Method, DeclaringClassProtocolName: &c.protocol, ClientProtocolVersion: new(uint64(1)),
-	}.Build()
-	return conn.exchange(ctx, header, target, request, response)
+	var headerRoom, targetRoom [usualHeader]byte
+	return conn.exchange(ctx, call.id, header.append(headerRoom[:0]), appendTarget(targetRoom[:0], c.protocol, call.Method), request, response)
 }
 
 // Disconnect fails the calls in flight, as in doubt. The next call connects again.
@@ -124,9 +118,7 @@ func (c *Client) connect(ctx context.Context) (*connection, error) {
 	return conn, nil
 }
 
-func (i *Identity) header(callID, retries int32) *wire.RpcRequestHeader {
-	return wire.RpcRequestHeader_builder{
-		RpcKind: wire.RpcKind_RPC_PROTOCOL_BUFFER.Enum(), RpcOp: wire.Operation_RPC_FINAL_PACKET.Enum(),
-		CallId: &callID, ClientId: i.id[:], RetryCount: &retries,
-	}.Build()
+// outOfBand is the header of a frame that is no call.
+func (i *Identity) outOfBand(callID int32) []byte {
+	return (&requestHeader{callID: callID, clientID: i.id[:], retries: -1}).append(nil)
 }

@@ -20,7 +20,9 @@ type connection struct {
 
 	mu      sync.Mutex
 	waiting map[int32]*waiter
-	failure error
+	// answered is how many replies came together last. Their callers tend to come back together.
+	answered int
+	failure  error
 }
 
 // waiter is a call that awaits its reply. Whoever takes it from the map finishes it.
@@ -35,14 +37,14 @@ func dial(ctx context.Context, address, protocol string, identity *Identity) (*c
 	if err != nil {
 		return nil, err
 	}
-	c := &connection{conn: conn, out: newOutbox(conn), done: make(chan struct{}), waiting: map[int32]*waiter{}}
+	c := &connection{conn: conn, out: newOutbox(conn, nil), done: make(chan struct{}), waiting: map[int32]*waiter{}}
 	user := wire.UserInformation_builder{EffectiveUser: &identity.user}.Build()
 	if identity.realUser != "" {
 		user.SetRealUser(identity.realUser)
 	}
-	c.out.queued = append([]byte(magic), version, 0, authNone)
+	c.out.queued = new(append([]byte(magic), version, 0, authNone))
 	hello := wire.IpcConnectionContext_builder{UserInfo: user, Protocol: &protocol}.Build()
-	if err := c.out.add(identity.header(contextCallID, -1), hello); err != nil {
+	if err := c.out.add(hello, identity.outOfBand(contextCallID)); err != nil {
 		_ = conn.Close()
 		return nil, err
 	}
@@ -63,14 +65,13 @@ func (c *connection) usable() bool {
 	}
 }
 
-func (c *connection) exchange(ctx context.Context, header *wire.RpcRequestHeader, target, request, response proto.Message) (int64, error) {
+func (c *connection) exchange(ctx context.Context, id int32, header, target []byte, request, response proto.Message) (int64, error) {
 	if size := proto.Size(request); size > MaxRequest-readBuffer {
 		return 0, Errorf(wire.IllegalArgumentException, "the request has %d bytes, and the limit is %d", size, MaxRequest-readBuffer)
 	}
-	id := header.GetCallId()
 	w := &waiter{response: response, outcome: make(chan error, 1)}
 	c.mu.Lock()
-	failure := c.failure
+	failure, alone := c.failure, len(c.waiting) == 0 && c.answered <= 1
 	if failure == nil {
 		c.waiting[id] = w
 	}
@@ -78,16 +79,20 @@ func (c *connection) exchange(ctx context.Context, header *wire.RpcRequestHeader
 	if failure != nil {
 		return 0, fmt.Errorf("%w: %w", ErrNotSent, failure)
 	}
-	if err := c.out.add(header, target, request); err != nil {
-		c.take(id)
+	if err := c.out.add(request, header, target); err != nil {
+		c.take(id, 0)
 		return 0, Errorf(wire.IllegalArgumentException, "%v", err)
 	}
-	c.out.flushSoon()
+	if alone {
+		c.out.flushAlone()
+	} else {
+		c.out.flushSoon()
+	}
 	select {
 	case err := <-w.outcome:
 		return w.stateID, err
 	case <-ctx.Done():
-		if c.take(id) != nil {
+		if c.take(id, 0) != nil {
 			return 0, context.Cause(ctx)
 		}
 		err := <-w.outcome // The reader is already filling in the response.
@@ -95,36 +100,40 @@ func (c *connection) exchange(ctx context.Context, header *wire.RpcRequestHeader
 	}
 }
 
-func (c *connection) take(id int32) *waiter {
+func (c *connection) take(id int32, together int) *waiter {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	w := c.waiting[id]
 	delete(c.waiting, id)
+	c.answered = together
 	return w
 }
 
 func (c *connection) receive() error {
 	in := bufio.NewReaderSize(c.conn, 4*readBuffer)
-	var header wire.RpcResponseHeader
-	for {
-		frame, err := readFrame(in, MaxResponse)
+	var header responseHeader
+	for together := 1; ; together++ {
+		if !frameBuffered(in) {
+			together = 1
+		}
+		frame, err := readFrame(in, MaxResponse, nil)
 		if err != nil {
 			return err
 		}
-		if frame, err = takePart(frame, &header); err != nil {
+		if frame, err = header.take(frame); err != nil {
 			return err
 		}
-		if header.GetStatus() != wire.RpcStatus_SUCCESS {
-			err = &RemoteError{Class: header.GetExceptionClassName(), Message: header.GetErrorMsg()}
+		if header.status != wire.RpcStatus_SUCCESS {
+			err = new(header.failure)
 		}
-		if header.GetStatus() == wire.RpcStatus_FATAL {
+		if header.status == wire.RpcStatus_FATAL {
 			return err
 		}
-		if w := c.take(int32(header.GetCallId())); w != nil {
+		if w := c.take(header.callID, together); w != nil {
 			if err == nil {
-				_, err = takePart(frame, w.response)
+				err = takeMessage(frame, w.response)
 			}
-			w.stateID = header.GetStateId()
+			w.stateID = header.stateID
 			w.outcome <- err
 		}
 	}

@@ -10,7 +10,6 @@ package ipc
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -33,6 +32,8 @@ const (
 
 	lengthSize = 4
 	readBuffer = 16 << 10
+	// usualHeader is room enough for most headers.
+	usualHeader = 128
 
 	// MaxRequest is the size of the largest request that a server takes.
 	MaxRequest = 16 << 20
@@ -43,7 +44,7 @@ const (
 var errFrameSize = errors.New("RPC frame is too large")
 
 // readFrame returns the next frame's content, which is valid until the next read.
-func readFrame(r *bufio.Reader, limit uint32) ([]byte, error) {
+func readFrame(r *bufio.Reader, limit uint32, account *account) ([]byte, error) {
 	prefix, err := r.Peek(lengthSize)
 	if err != nil {
 		return nil, err
@@ -54,12 +55,7 @@ func readFrame(r *bufio.Reader, limit uint32) ([]byte, error) {
 	}
 	size := lengthSize + int(length)
 	if size > r.Size() {
-		// Memory grows with the bytes that arrive, not with the length that was claimed.
-		var large bytes.Buffer
-		if _, err := io.CopyN(&large, r, int64(size)); err != nil {
-			return nil, err
-		}
-		return large.Bytes()[lengthSize:], nil
+		return readLargeFrame(r, size, account)
 	}
 	frame, err := r.Peek(size)
 	if err != nil {
@@ -67,6 +63,22 @@ func readFrame(r *bufio.Reader, limit uint32) ([]byte, error) {
 	}
 	_, err = r.Discard(size)
 	return frame[lengthSize:], err
+}
+
+// readLargeFrame takes memory as the bytes arrive, and not by the length that was claimed.
+func readLargeFrame(r io.Reader, size int, account *account) ([]byte, error) {
+	var frame []byte
+	defer func() { account.add(-len(frame)) }()
+	for len(frame) < size {
+		have := len(frame)
+		more := min(max(have, readBuffer), size-have)
+		account.add(more)
+		frame = append(make([]byte, 0, have+more), frame...)[:have+more]
+		if _, err := io.ReadFull(r, frame[have:]); err != nil {
+			return nil, err
+		}
+	}
+	return frame[lengthSize:], nil
 }
 
 // frameBuffered tells whether readFrame would return without waiting.
@@ -78,27 +90,30 @@ func frameBuffered(r *bufio.Reader) bool {
 	return int64(binary.BigEndian.Uint32(prefix)) <= int64(r.Buffered()-lengthSize)
 }
 
-// takePart decodes the first part of a frame, and returns the rest.
-func takePart(frame []byte, part proto.Message) ([]byte, error) {
-	content, size := protowire.ConsumeBytes(frame)
-	if size < 0 {
-		return nil, fmt.Errorf("malformed %s: %w", proto.MessageName(part).Name(), protowire.ParseError(size))
+// takeMessage decodes what is left of a frame after its headers.
+func takeMessage(frame []byte, message proto.Message) error {
+	f, _ := fieldsOf(frame)
+	if f.err == nil {
+		f.err = proto.UnmarshalOptions{DiscardUnknown: true}.Unmarshal(f.rest, message)
 	}
-	if err := (proto.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(content, part); err != nil {
-		return nil, fmt.Errorf("malformed %s: %w", proto.MessageName(part).Name(), err)
+	if f.err != nil {
+		return f.check(string(proto.MessageName(message).Name()), 0)
 	}
-	return frame[size:], nil
+	return nil
 }
 
-// appendFrame adds a frame to out. On an error it returns out unchanged.
-func appendFrame(out []byte, parts ...proto.Message) ([]byte, error) {
+// appendFrame adds the headers, and the message unless it is nil. On an error it returns out unchanged.
+func appendFrame(out []byte, message proto.Message, headers ...[]byte) ([]byte, error) {
 	start := len(out)
 	frame := binary.BigEndian.AppendUint32(out, 0)
-	for _, part := range parts {
+	for _, header := range headers {
+		frame = protowire.AppendBytes(frame, header)
+	}
+	if message != nil {
 		var err error
-		frame = protowire.AppendVarint(frame, uint64(proto.Size(part)))
-		if frame, err = (proto.MarshalOptions{UseCachedSize: true}).MarshalAppend(frame, part); err != nil {
-			return out, fmt.Errorf("encode %s: %w", proto.MessageName(part).Name(), err)
+		frame = protowire.AppendVarint(frame, uint64(proto.Size(message)))
+		if frame, err = (proto.MarshalOptions{UseCachedSize: true}).MarshalAppend(frame, message); err != nil {
+			return out, fmt.Errorf("encode %s: %w", proto.MessageName(message).Name(), err)
 		}
 	}
 	binary.BigEndian.PutUint32(frame[start:], uint32(len(frame)-start-lengthSize))

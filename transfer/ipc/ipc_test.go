@@ -20,6 +20,11 @@ const testProtocol = "test"
 
 func serve(t testing.TB, methods map[string]Handler) string {
 	t.Helper()
+	return startServer(t, methods).Addr().String()
+}
+
+func startServer(t testing.TB, methods map[string]Handler) *Server {
+	t.Helper()
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
@@ -27,7 +32,7 @@ func serve(t testing.TB, methods map[string]Handler) string {
 	methods["echo"] = Decoded(echo)
 	server := Serve(listener, Routes{testProtocol: methods}, slog.New(slog.DiscardHandler))
 	t.Cleanup(func() { _ = server.Close() })
-	return server.Addr().String()
+	return server
 }
 
 func echo(call *Call, request *wire.GetGroupsForUserRequest) {
@@ -122,7 +127,7 @@ func TestBadOpeningsAreToldWhy(t *testing.T) {
 	address := serve(t, map[string]Handler{})
 	bystander := newTestClient(t, address)
 	const hello = "hrpc\x09\x00\x00"
-	early, _ := appendFrame([]byte(hello), NewIdentity("ada", "").header(1, 0))
+	early, _ := appendFrame([]byte(hello), nil, NewIdentity("ada", "").outOfBand(1))
 	for opening, cause := range map[string]string{
 		"GET / HTTP/1.1\r\n\r\n":               "Hadoop RPC port",
 		"SSH-2.0-x\r\n":                        "did not open with hrpc",
@@ -146,15 +151,15 @@ func TestBadOpeningsAreToldWhy(t *testing.T) {
 // Java opens with SASL whenever it holds a token, even with security off.
 func TestSASLIsWaived(t *testing.T) {
 	negotiate := wire.RpcSasl_builder{State: wire.SaslState_NEGOTIATE.Enum()}.Build()
-	opening, _ := appendFrame([]byte("hrpc\x09\x00\xdf"), NewIdentity("ada", "").header(saslCallID, -1), negotiate)
-	frame, err := readFrame(bufio.NewReader(open(t, serve(t, map[string]Handler{}), string(opening))), MaxResponse)
+	opening, _ := appendFrame([]byte("hrpc\x09\x00\xdf"), negotiate, NewIdentity("ada", "").outOfBand(saslCallID))
+	frame, err := readFrame(bufio.NewReader(open(t, serve(t, map[string]Handler{}), string(opening))), MaxResponse, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	var header wire.RpcResponseHeader
+	var header responseHeader
 	var answer wire.RpcSasl
-	frame, _ = takePart(frame, &header)
-	if _, err := takePart(frame, &answer); err != nil || int32(header.GetCallId()) != saslCallID || answer.GetState() != wire.SaslState_SUCCESS {
+	frame, _ = header.take(frame)
+	if err := takeMessage(frame, &answer); err != nil || header.callID != saslCallID || answer.GetState() != wire.SaslState_SUCCESS {
 		t.Fatalf("got %v, %v, %v", &header, &answer, err)
 	}
 }

@@ -6,7 +6,10 @@ import (
 	"log/slog"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/time/rate"
 )
 
 const (
@@ -14,6 +17,8 @@ const (
 	MaxConnections = 32768
 	// acceptPause is the wait after a failed accept, which mostly means that descriptors ran out.
 	acceptPause = 50 * time.Millisecond
+	// freeComplaints is how many bad calls and connections are logged before only one a second is.
+	freeComplaints = 100
 )
 
 // A Handler serves one call. It runs on the connection's reader, so it must not wait: it ends the call now, or
@@ -30,15 +35,22 @@ type Server struct {
 	log      *slog.Logger
 	cancel   context.CancelFunc
 	running  sync.WaitGroup
+	budget   budget
+	inFlight atomic.Int64
+	complain rate.Sometimes // It keeps a client from filling the log.
 }
 
 // Serve starts answering calls, and takes over the listener.
 func Serve(listener net.Listener, routes Routes, log *slog.Logger) *Server {
 	ctx, cancel := context.WithCancel(context.Background())
 	s := &Server{listener: listener, routes: routes, log: log, cancel: cancel}
+	s.budget.limit, s.complain.First, s.complain.Interval = MaxHeldBytes, freeComplaints, time.Second
 	s.running.Go(func() { s.accept(ctx) })
 	return s
 }
+
+// CallsInFlight is how many calls await their answer.
+func (s *Server) CallsInFlight() int64 { return s.inFlight.Load() }
 
 // Addr is where the server listens.
 func (s *Server) Addr() net.Addr { return s.listener.Addr() }

@@ -2,22 +2,28 @@ package ipc
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/netip"
 	"sync/atomic"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/tuskfs/tuskfs/transfer/wire"
 )
 
 const (
-	// MaxCallsInFlight is how many unanswered calls one connection may have. Further ones stay in its socket.
+	// MaxCallsInFlight is how many unanswered calls one connection may have. Further ones are refused.
 	MaxCallsInFlight = 4096
+	// callCost is about what an unanswered call holds beside its request, a goroutine included.
+	callCost = 4 << 10
+	// maxLabouring is how many long walks of one connection run at once.
+	maxLabouring = 2
+	// maxClientID is the size of the largest client id, which every reply repeats. Hadoop's has 16 bytes.
+	maxClientID = 64
 	// maxQueuedReplies is how many bytes of replies may gather before the reader stops to write them.
 	maxQueuedReplies = 256 << 10
 	// idleTimeout closes a silent connection. Hadoop's client pings every minute while it waits.
@@ -40,7 +46,11 @@ type session struct {
 	out    *outbox
 	caller *Caller // Nil until the client has said who it is.
 
-	inFlight chan struct{}
+	account   account
+	inFlight  atomic.Int32
+	labouring chan struct{}
+	clientID  []byte    // The last call's, which the next one mostly shares.
+	extended  time.Time // When the idle time-out was last pushed back.
 	// reading is set while the reader has a flush ahead of it, so that replies need not wake the writer.
 	reading atomic.Bool
 }
@@ -60,17 +70,20 @@ func (s *Server) converse(ctx context.Context, conn net.Conn) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	context.AfterFunc(ctx, func() { _ = conn.Close() })
-	c := &session{
-		server: s, ctx: ctx, conn: conn, in: bufio.NewReaderSize(conn, readBuffer), out: newOutbox(conn),
-		inFlight: make(chan struct{}, MaxCallsInFlight),
+	c := &session{server: s, ctx: ctx, conn: conn, in: bufio.NewReaderSize(conn, readBuffer), labouring: make(chan struct{}, maxLabouring)}
+	c.account.budget, c.account.evict = &s.budget, func() {
+		s.log.Warn("RPC clients hold too much memory, so the most stagnant is closed", "client", conn.RemoteAddr(), "limit", s.budget.limit)
+		cancel()
 	}
+	defer c.account.close()
+	c.out = newOutbox(conn, &c.account)
 	s.running.Go(func() { c.out.run(ctx.Done()) })
 	err := c.greet()
 	for err == nil {
 		err = c.serveFrame()
 	}
 	if fatal, ok := errors.AsType[*fatalError](err); ok {
-		s.log.Warn("refused an RPC connection", "client", conn.RemoteAddr(), "err", err)
+		s.complain.Do(func() { s.log.Warn("refused an RPC connection", "client", conn.RemoteAddr(), "err", err) })
 		c.refuse(fatal)
 	}
 }
@@ -98,16 +111,15 @@ func (c *session) greet() error {
 }
 
 func (c *session) refuse(fatal *fatalError) {
-	header := responseHeader(fatal.callID, wire.RpcStatus_FATAL)
-	describeFailure(header, fatal.RemoteError, fatal.code)
-	_ = c.out.add(header)
+	header := responseHeader{callID: fatal.callID, status: wire.RpcStatus_FATAL, failure: *fatal.RemoteError, code: fatal.code}
+	_ = c.out.add(nil, header.append(nil))
 	c.out.flush()
 	c.linger()
 }
 
 // linger reads on for a moment: closing with unread bytes would reset the connection and lose the explanation.
 func (c *session) linger() {
-	if tcp, ok := c.conn.(*net.TCPConn); ok {
+	if tcp, ok := c.conn.(interface{ CloseWrite() error }); ok {
 		_ = tcp.CloseWrite()
 	}
 	_ = c.conn.SetReadDeadline(time.Now().Add(lingerTimeout))
@@ -125,11 +137,12 @@ func (c *session) pause() {
 func (c *session) serveFrame() error {
 	if !frameBuffered(c.in) || c.out.size() > maxQueuedReplies {
 		c.pause()
-		if c.caller != nil {
-			_ = c.conn.SetReadDeadline(time.Now().Add(idleTimeout))
+		if c.caller != nil && time.Since(c.extended) > time.Second {
+			c.extended = time.Now()
+			_ = c.conn.SetReadDeadline(c.extended.Add(idleTimeout))
 		}
 	}
-	frame, err := readFrame(c.in, MaxRequest)
+	frame, err := readFrame(c.in, MaxRequest, &c.account)
 	if errors.Is(err, errFrameSize) {
 		return badHeader(invalidCallID, err)
 	}
@@ -138,11 +151,11 @@ func (c *session) serveFrame() error {
 	}
 	c.reading.Store(true)
 
-	call := &Call{session: c, Caller: c.caller}
-	if frame, err = takePart(frame, &call.header); err != nil {
+	call := &Call{session: c, Caller: c.caller, cost: callCost + len(frame)}
+	if frame, err = call.header.take(frame); err != nil {
 		return badHeader(invalidCallID, err)
 	}
-	switch id := call.header.GetCallId(); {
+	switch id := call.header.callID; {
 	case id == pingCallID:
 		return nil
 	case id == saslCallID:
@@ -153,8 +166,10 @@ func (c *session) serveFrame() error {
 		return badHeader(id, "unknown out-of-band call")
 	case c.caller == nil:
 		return badHeader(id, "a call came before the connection context")
-	case call.header.GetRpcKind() != wire.RpcKind_RPC_PROTOCOL_BUFFER || call.header.GetRpcOp() != wire.Operation_RPC_FINAL_PACKET:
+	case !call.header.whole:
 		return badHeader(id, "unsupported: only whole protobuf calls are served")
+	case len(call.header.clientID) > maxClientID:
+		return badHeader(id, "the client id is too long")
 	}
 	return c.dispatch(call, frame)
 }
@@ -162,12 +177,12 @@ func (c *session) serveFrame() error {
 // waiveSASL tells a client that opened with SASL to go on with simple authentication.
 func (c *session) waiveSASL() error {
 	waiver := wire.RpcSasl_builder{State: wire.SaslState_SUCCESS.Enum()}.Build()
-	return c.out.add(responseHeader(saslCallID, wire.RpcStatus_SUCCESS), waiver)
+	return c.out.add(waiver, (&responseHeader{callID: saslCallID}).append(nil))
 }
 
 func (c *session) identify(frame []byte) error {
 	var hello wire.IpcConnectionContext
-	if _, err := takePart(frame, &hello); err != nil {
+	if err := takeMessage(frame, &hello); err != nil {
 		return badHeader(contextCallID, err)
 	}
 	if c.caller != nil {
@@ -177,47 +192,42 @@ func (c *session) identify(frame []byte) error {
 	if user.GetEffectiveUser() == "" {
 		return badHeader(contextCallID, "the connection context names no user")
 	}
+	if len(frame) > readBuffer { // The names are kept as long as the connection.
+		return badHeader(contextCallID, "the connection context is too large")
+	}
 	address, _ := netip.ParseAddrPort(c.conn.RemoteAddr().String())
 	c.caller = &Caller{User: user.GetEffectiveUser(), RealUser: user.GetRealUser(), Address: address.Addr().Unmap()}
+	c.caller.Host = c.caller.Address.String()
 	return nil
 }
 
-func (c *session) dispatch(call *Call, frame []byte) (err error) {
-	var target wire.RequestHeader
-	if call.body, err = takePart(frame, &target); err != nil {
-		return badHeader(call.header.GetCallId(), err)
+func (c *session) dispatch(call *Call, frame []byte) error {
+	protocol, method, body, err := takeTarget(frame)
+	if err != nil {
+		return badHeader(call.header.callID, err)
 	}
-	if len(c.inFlight) == cap(c.inFlight) {
-		c.pause()
+	if !bytes.Equal(call.header.clientID, c.clientID) {
+		c.clientID = bytes.Clone(call.header.clientID)
 	}
-	select {
-	case c.inFlight <- struct{}{}:
-	case <-c.ctx.Done():
-		return c.ctx.Err()
+	call.header.clientID, call.header.trace, call.body = c.clientID, bytes.Clone(call.header.trace), body
+	c.account.add(call.cost)
+	c.server.inFlight.Add(1)
+	if c.inFlight.Add(1) > MaxCallsInFlight {
+		call.Fail(Errorf(wire.RetriableException, "Server too busy: this connection has %d unanswered calls", MaxCallsInFlight))
+		return nil
 	}
-	protocol, method := target.GetDeclaringClassProtocolName(), target.GetMethodName()
-	methods, known := c.server.routes[protocol]
-	if handle := methods[method]; handle != nil {
+	methods, known := c.server.routes[string(protocol)]
+	if handle := methods[string(method)]; handle != nil {
 		handle(call)
 		return nil
 	}
-	c.server.log.Warn("unsupported call", "protocol", protocol, "method", method, "user", c.caller.User)
+	c.server.complain.Do(func() {
+		c.server.log.Warn("unsupported call", "protocol", fmt.Sprintf("%.200s", protocol), "method", fmt.Sprintf("%.200s", method), "user", c.caller.User)
+	})
 	if known {
-		call.fail(Errorf(wire.RPCNoSuchMethodException, "unsupported: TuskFS does not serve %s", method), wire.RpcErrorCode_ERROR_NO_SUCH_METHOD)
+		call.fail(Errorf(wire.RPCNoSuchMethodException, "unsupported: TuskFS does not serve %.200s", method), wire.RpcErrorCode_ERROR_NO_SUCH_METHOD)
 	} else {
-		call.fail(Errorf(wire.RPCNoSuchProtocolException, "unsupported: this port does not serve %s", protocol), wire.RpcErrorCode_ERROR_NO_SUCH_PROTOCOL)
+		call.fail(Errorf(wire.RPCNoSuchProtocolException, "unsupported: this port does not serve %.200s", protocol), wire.RpcErrorCode_ERROR_NO_SUCH_PROTOCOL)
 	}
-	return nil
-}
-
-// send queues a reply, and sees that it is written.
-func (c *session) send(parts ...proto.Message) error {
-	if err := c.out.add(parts...); err != nil {
-		return err
-	}
-	if !c.reading.Load() {
-		c.out.flushSoon()
-	}
-	<-c.inFlight
 	return nil
 }

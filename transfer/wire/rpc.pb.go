@@ -225,6 +225,84 @@ func (x RpcErrorCode) Number() protoreflect.EnumNumber {
 	return protoreflect.EnumNumber(x)
 }
 
+type RPCTraceInfo struct {
+	state                  protoimpl.MessageState `protogen:"opaque.v1"`
+	xxx_hidden_SpanContext []byte                 `protobuf:"bytes,3,opt,name=span_context,json=spanContext"`
+	XXX_raceDetectHookData protoimpl.RaceDetectHookData
+	XXX_presence           [1]uint32
+	unknownFields          protoimpl.UnknownFields
+	sizeCache              protoimpl.SizeCache
+}
+
+func (x *RPCTraceInfo) Reset() {
+	*x = RPCTraceInfo{}
+	mi := &file_transfer_wire_rpc_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RPCTraceInfo) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RPCTraceInfo) ProtoMessage() {}
+
+func (x *RPCTraceInfo) ProtoReflect() protoreflect.Message {
+	mi := &file_transfer_wire_rpc_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+func (x *RPCTraceInfo) GetSpanContext() []byte {
+	if x != nil {
+		return x.xxx_hidden_SpanContext
+	}
+	return nil
+}
+
+func (x *RPCTraceInfo) SetSpanContext(v []byte) {
+	if v == nil {
+		v = []byte{}
+	}
+	x.xxx_hidden_SpanContext = v
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 0, 1)
+}
+
+func (x *RPCTraceInfo) HasSpanContext() bool {
+	if x == nil {
+		return false
+	}
+	return protoimpl.X.Present(&(x.XXX_presence[0]), 0)
+}
+
+func (x *RPCTraceInfo) ClearSpanContext() {
+	protoimpl.X.ClearPresent(&(x.XXX_presence[0]), 0)
+	x.xxx_hidden_SpanContext = nil
+}
+
+type RPCTraceInfo_builder struct {
+	_ [0]func() // Prevents comparability and use of unkeyed literals for the builder.
+
+	SpanContext []byte
+}
+
+func (b0 RPCTraceInfo_builder) Build() *RPCTraceInfo {
+	m0 := &RPCTraceInfo{}
+	b, x := &b0, m0
+	_, _ = b, x
+	if b.SpanContext != nil {
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 0, 1)
+		x.xxx_hidden_SpanContext = b.SpanContext
+	}
+	return m0
+}
+
 type RPCCallerContext struct {
 	state                  protoimpl.MessageState `protogen:"opaque.v1"`
 	xxx_hidden_Context     *string                `protobuf:"bytes,1,req,name=context"`
@@ -237,7 +315,7 @@ type RPCCallerContext struct {
 
 func (x *RPCCallerContext) Reset() {
 	*x = RPCCallerContext{}
-	mi := &file_transfer_wire_rpc_proto_msgTypes[0]
+	mi := &file_transfer_wire_rpc_proto_msgTypes[1]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -249,7 +327,7 @@ func (x *RPCCallerContext) String() string {
 func (*RPCCallerContext) ProtoMessage() {}
 
 func (x *RPCCallerContext) ProtoReflect() protoreflect.Message {
-	mi := &file_transfer_wire_rpc_proto_msgTypes[0]
+	mi := &file_transfer_wire_rpc_proto_msgTypes[1]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -343,6 +421,7 @@ type RpcRequestHeader struct {
 	xxx_hidden_CallId               int32                  `protobuf:"zigzag32,3,req,name=call_id,json=callId"`
 	xxx_hidden_ClientId             []byte                 `protobuf:"bytes,4,req,name=client_id,json=clientId"`
 	xxx_hidden_RetryCount           int32                  `protobuf:"zigzag32,5,opt,name=retry_count,json=retryCount,def=-1"`
+	xxx_hidden_TraceInfo            *RPCTraceInfo          `protobuf:"bytes,6,opt,name=trace_info,json=traceInfo"`
 	xxx_hidden_CallerContext        *RPCCallerContext      `protobuf:"bytes,7,opt,name=caller_context,json=callerContext"`
 	xxx_hidden_StateId              int64                  `protobuf:"varint,8,opt,name=state_id,json=stateId"`
 	xxx_hidden_RouterFederatedState []byte                 `protobuf:"bytes,9,opt,name=router_federated_state,json=routerFederatedState"`
@@ -360,7 +439,7 @@ const (
 
 func (x *RpcRequestHeader) Reset() {
 	*x = RpcRequestHeader{}
-	mi := &file_transfer_wire_rpc_proto_msgTypes[1]
+	mi := &file_transfer_wire_rpc_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -372,7 +451,7 @@ func (x *RpcRequestHeader) String() string {
 func (*RpcRequestHeader) ProtoMessage() {}
 
 func (x *RpcRequestHeader) ProtoReflect() protoreflect.Message {
-	mi := &file_transfer_wire_rpc_proto_msgTypes[1]
+	mi := &file_transfer_wire_rpc_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -424,6 +503,13 @@ func (x *RpcRequestHeader) GetRetryCount() int32 {
 	return Default_RpcRequestHeader_RetryCount
 }
 
+func (x *RpcRequestHeader) GetTraceInfo() *RPCTraceInfo {
+	if x != nil {
+		return x.xxx_hidden_TraceInfo
+	}
+	return nil
+}
+
 func (x *RpcRequestHeader) GetCallerContext() *RPCCallerContext {
 	if x != nil {
 		return x.xxx_hidden_CallerContext
@@ -454,17 +540,17 @@ func (x *RpcRequestHeader) GetAuthorizationHeader() []byte {
 
 func (x *RpcRequestHeader) SetRpcKind(v RpcKind) {
 	x.xxx_hidden_RpcKind = v
-	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 0, 9)
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 0, 10)
 }
 
 func (x *RpcRequestHeader) SetRpcOp(v Operation) {
 	x.xxx_hidden_RpcOp = v
-	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 1, 9)
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 1, 10)
 }
 
 func (x *RpcRequestHeader) SetCallId(v int32) {
 	x.xxx_hidden_CallId = v
-	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 2, 9)
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 2, 10)
 }
 
 func (x *RpcRequestHeader) SetClientId(v []byte) {
@@ -472,12 +558,16 @@ func (x *RpcRequestHeader) SetClientId(v []byte) {
 		v = []byte{}
 	}
 	x.xxx_hidden_ClientId = v
-	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 3, 9)
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 3, 10)
 }
 
 func (x *RpcRequestHeader) SetRetryCount(v int32) {
 	x.xxx_hidden_RetryCount = v
-	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 4, 9)
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 4, 10)
+}
+
+func (x *RpcRequestHeader) SetTraceInfo(v *RPCTraceInfo) {
+	x.xxx_hidden_TraceInfo = v
 }
 
 func (x *RpcRequestHeader) SetCallerContext(v *RPCCallerContext) {
@@ -486,7 +576,7 @@ func (x *RpcRequestHeader) SetCallerContext(v *RPCCallerContext) {
 
 func (x *RpcRequestHeader) SetStateId(v int64) {
 	x.xxx_hidden_StateId = v
-	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 6, 9)
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 7, 10)
 }
 
 func (x *RpcRequestHeader) SetRouterFederatedState(v []byte) {
@@ -494,7 +584,7 @@ func (x *RpcRequestHeader) SetRouterFederatedState(v []byte) {
 		v = []byte{}
 	}
 	x.xxx_hidden_RouterFederatedState = v
-	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 7, 9)
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 8, 10)
 }
 
 func (x *RpcRequestHeader) SetAuthorizationHeader(v []byte) {
@@ -502,7 +592,7 @@ func (x *RpcRequestHeader) SetAuthorizationHeader(v []byte) {
 		v = []byte{}
 	}
 	x.xxx_hidden_AuthorizationHeader = v
-	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 8, 9)
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 9, 10)
 }
 
 func (x *RpcRequestHeader) HasRpcKind() bool {
@@ -540,6 +630,13 @@ func (x *RpcRequestHeader) HasRetryCount() bool {
 	return protoimpl.X.Present(&(x.XXX_presence[0]), 4)
 }
 
+func (x *RpcRequestHeader) HasTraceInfo() bool {
+	if x == nil {
+		return false
+	}
+	return x.xxx_hidden_TraceInfo != nil
+}
+
 func (x *RpcRequestHeader) HasCallerContext() bool {
 	if x == nil {
 		return false
@@ -551,21 +648,21 @@ func (x *RpcRequestHeader) HasStateId() bool {
 	if x == nil {
 		return false
 	}
-	return protoimpl.X.Present(&(x.XXX_presence[0]), 6)
+	return protoimpl.X.Present(&(x.XXX_presence[0]), 7)
 }
 
 func (x *RpcRequestHeader) HasRouterFederatedState() bool {
 	if x == nil {
 		return false
 	}
-	return protoimpl.X.Present(&(x.XXX_presence[0]), 7)
+	return protoimpl.X.Present(&(x.XXX_presence[0]), 8)
 }
 
 func (x *RpcRequestHeader) HasAuthorizationHeader() bool {
 	if x == nil {
 		return false
 	}
-	return protoimpl.X.Present(&(x.XXX_presence[0]), 8)
+	return protoimpl.X.Present(&(x.XXX_presence[0]), 9)
 }
 
 func (x *RpcRequestHeader) ClearRpcKind() {
@@ -592,22 +689,26 @@ func (x *RpcRequestHeader) ClearRetryCount() {
 	protoimpl.X.ClearPresent(&(x.XXX_presence[0]), 4)
 }
 
+func (x *RpcRequestHeader) ClearTraceInfo() {
+	x.xxx_hidden_TraceInfo = nil
+}
+
 func (x *RpcRequestHeader) ClearCallerContext() {
 	x.xxx_hidden_CallerContext = nil
 }
 
 func (x *RpcRequestHeader) ClearStateId() {
-	protoimpl.X.ClearPresent(&(x.XXX_presence[0]), 6)
+	protoimpl.X.ClearPresent(&(x.XXX_presence[0]), 7)
 	x.xxx_hidden_StateId = 0
 }
 
 func (x *RpcRequestHeader) ClearRouterFederatedState() {
-	protoimpl.X.ClearPresent(&(x.XXX_presence[0]), 7)
+	protoimpl.X.ClearPresent(&(x.XXX_presence[0]), 8)
 	x.xxx_hidden_RouterFederatedState = nil
 }
 
 func (x *RpcRequestHeader) ClearAuthorizationHeader() {
-	protoimpl.X.ClearPresent(&(x.XXX_presence[0]), 8)
+	protoimpl.X.ClearPresent(&(x.XXX_presence[0]), 9)
 	x.xxx_hidden_AuthorizationHeader = nil
 }
 
@@ -619,6 +720,7 @@ type RpcRequestHeader_builder struct {
 	CallId               *int32
 	ClientId             []byte
 	RetryCount           *int32
+	TraceInfo            *RPCTraceInfo
 	CallerContext        *RPCCallerContext
 	StateId              *int64
 	RouterFederatedState []byte
@@ -630,36 +732,37 @@ func (b0 RpcRequestHeader_builder) Build() *RpcRequestHeader {
 	b, x := &b0, m0
 	_, _ = b, x
 	if b.RpcKind != nil {
-		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 0, 9)
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 0, 10)
 		x.xxx_hidden_RpcKind = *b.RpcKind
 	}
 	if b.RpcOp != nil {
-		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 1, 9)
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 1, 10)
 		x.xxx_hidden_RpcOp = *b.RpcOp
 	}
 	if b.CallId != nil {
-		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 2, 9)
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 2, 10)
 		x.xxx_hidden_CallId = *b.CallId
 	}
 	if b.ClientId != nil {
-		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 3, 9)
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 3, 10)
 		x.xxx_hidden_ClientId = b.ClientId
 	}
 	if b.RetryCount != nil {
-		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 4, 9)
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 4, 10)
 		x.xxx_hidden_RetryCount = *b.RetryCount
 	}
+	x.xxx_hidden_TraceInfo = b.TraceInfo
 	x.xxx_hidden_CallerContext = b.CallerContext
 	if b.StateId != nil {
-		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 6, 9)
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 7, 10)
 		x.xxx_hidden_StateId = *b.StateId
 	}
 	if b.RouterFederatedState != nil {
-		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 7, 9)
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 8, 10)
 		x.xxx_hidden_RouterFederatedState = b.RouterFederatedState
 	}
 	if b.AuthorizationHeader != nil {
-		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 8, 9)
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 9, 10)
 		x.xxx_hidden_AuthorizationHeader = b.AuthorizationHeader
 	}
 	return m0
@@ -690,7 +793,7 @@ const (
 
 func (x *RpcResponseHeader) Reset() {
 	*x = RpcResponseHeader{}
-	mi := &file_transfer_wire_rpc_proto_msgTypes[2]
+	mi := &file_transfer_wire_rpc_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -702,7 +805,7 @@ func (x *RpcResponseHeader) String() string {
 func (*RpcResponseHeader) ProtoMessage() {}
 
 func (x *RpcResponseHeader) ProtoReflect() protoreflect.Message {
-	mi := &file_transfer_wire_rpc_proto_msgTypes[2]
+	mi := &file_transfer_wire_rpc_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1044,7 +1147,7 @@ type UserInformation struct {
 
 func (x *UserInformation) Reset() {
 	*x = UserInformation{}
-	mi := &file_transfer_wire_rpc_proto_msgTypes[3]
+	mi := &file_transfer_wire_rpc_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1056,7 +1159,7 @@ func (x *UserInformation) String() string {
 func (*UserInformation) ProtoMessage() {}
 
 func (x *UserInformation) ProtoReflect() protoreflect.Message {
-	mi := &file_transfer_wire_rpc_proto_msgTypes[3]
+	mi := &file_transfer_wire_rpc_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1155,7 +1258,7 @@ type IpcConnectionContext struct {
 
 func (x *IpcConnectionContext) Reset() {
 	*x = IpcConnectionContext{}
-	mi := &file_transfer_wire_rpc_proto_msgTypes[4]
+	mi := &file_transfer_wire_rpc_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1167,7 +1270,7 @@ func (x *IpcConnectionContext) String() string {
 func (*IpcConnectionContext) ProtoMessage() {}
 
 func (x *IpcConnectionContext) ProtoReflect() protoreflect.Message {
-	mi := &file_transfer_wire_rpc_proto_msgTypes[4]
+	mi := &file_transfer_wire_rpc_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1259,7 +1362,7 @@ type RequestHeader struct {
 
 func (x *RequestHeader) Reset() {
 	*x = RequestHeader{}
-	mi := &file_transfer_wire_rpc_proto_msgTypes[5]
+	mi := &file_transfer_wire_rpc_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1271,7 +1374,7 @@ func (x *RequestHeader) String() string {
 func (*RequestHeader) ProtoMessage() {}
 
 func (x *RequestHeader) ProtoReflect() protoreflect.Message {
-	mi := &file_transfer_wire_rpc_proto_msgTypes[5]
+	mi := &file_transfer_wire_rpc_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1392,17 +1495,21 @@ var File_transfer_wire_rpc_proto protoreflect.FileDescriptor
 const file_transfer_wire_rpc_proto_rawDesc = "" +
 	"\n" +
 	"\x17transfer/wire/rpc.proto\x12\n" +
-	"tuskfs.rpc\"J\n" +
+	"tuskfs.rpc\"1\n" +
+	"\fRPCTraceInfo\x12!\n" +
+	"\fspan_context\x18\x03 \x01(\fR\vspanContext\"J\n" +
 	"\x10RPCCallerContext\x12\x18\n" +
 	"\acontext\x18\x01 \x02(\tR\acontext\x12\x1c\n" +
-	"\tsignature\x18\x02 \x01(\fR\tsignature\"\x94\x03\n" +
+	"\tsignature\x18\x02 \x01(\fR\tsignature\"\xcd\x03\n" +
 	"\x10RpcRequestHeader\x12.\n" +
 	"\brpc_kind\x18\x01 \x01(\x0e2\x13.tuskfs.rpc.RpcKindR\arpcKind\x12,\n" +
 	"\x06rpc_op\x18\x02 \x01(\x0e2\x15.tuskfs.rpc.OperationR\x05rpcOp\x12\x17\n" +
 	"\acall_id\x18\x03 \x02(\x11R\x06callId\x12\x1b\n" +
 	"\tclient_id\x18\x04 \x02(\fR\bclientId\x12#\n" +
 	"\vretry_count\x18\x05 \x01(\x11:\x02-1R\n" +
-	"retryCount\x12C\n" +
+	"retryCount\x127\n" +
+	"\n" +
+	"trace_info\x18\x06 \x01(\v2\x18.tuskfs.rpc.RPCTraceInfoR\ttraceInfo\x12C\n" +
 	"\x0ecaller_context\x18\a \x01(\v2\x1c.tuskfs.rpc.RPCCallerContextR\rcallerContext\x12\x19\n" +
 	"\bstate_id\x18\b \x01(\x03R\astateId\x124\n" +
 	"\x16router_federated_state\x18\t \x01(\fR\x14routerFederatedState\x121\n" +
@@ -1460,31 +1567,33 @@ const file_transfer_wire_rpc_proto_rawDesc = "" +
 	"\x12FATAL_UNAUTHORIZED\x10\x0fB(Z&github.com/tuskfs/tuskfs/transfer/wire"
 
 var file_transfer_wire_rpc_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_transfer_wire_rpc_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_transfer_wire_rpc_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_transfer_wire_rpc_proto_goTypes = []any{
 	(RpcKind)(0),                 // 0: tuskfs.rpc.RpcKind
 	(Operation)(0),               // 1: tuskfs.rpc.Operation
 	(RpcStatus)(0),               // 2: tuskfs.rpc.RpcStatus
 	(RpcErrorCode)(0),            // 3: tuskfs.rpc.RpcErrorCode
-	(*RPCCallerContext)(nil),     // 4: tuskfs.rpc.RPCCallerContext
-	(*RpcRequestHeader)(nil),     // 5: tuskfs.rpc.RpcRequestHeader
-	(*RpcResponseHeader)(nil),    // 6: tuskfs.rpc.RpcResponseHeader
-	(*UserInformation)(nil),      // 7: tuskfs.rpc.UserInformation
-	(*IpcConnectionContext)(nil), // 8: tuskfs.rpc.IpcConnectionContext
-	(*RequestHeader)(nil),        // 9: tuskfs.rpc.RequestHeader
+	(*RPCTraceInfo)(nil),         // 4: tuskfs.rpc.RPCTraceInfo
+	(*RPCCallerContext)(nil),     // 5: tuskfs.rpc.RPCCallerContext
+	(*RpcRequestHeader)(nil),     // 6: tuskfs.rpc.RpcRequestHeader
+	(*RpcResponseHeader)(nil),    // 7: tuskfs.rpc.RpcResponseHeader
+	(*UserInformation)(nil),      // 8: tuskfs.rpc.UserInformation
+	(*IpcConnectionContext)(nil), // 9: tuskfs.rpc.IpcConnectionContext
+	(*RequestHeader)(nil),        // 10: tuskfs.rpc.RequestHeader
 }
 var file_transfer_wire_rpc_proto_depIdxs = []int32{
 	0, // 0: tuskfs.rpc.RpcRequestHeader.rpc_kind:type_name -> tuskfs.rpc.RpcKind
 	1, // 1: tuskfs.rpc.RpcRequestHeader.rpc_op:type_name -> tuskfs.rpc.Operation
-	4, // 2: tuskfs.rpc.RpcRequestHeader.caller_context:type_name -> tuskfs.rpc.RPCCallerContext
-	2, // 3: tuskfs.rpc.RpcResponseHeader.status:type_name -> tuskfs.rpc.RpcStatus
-	3, // 4: tuskfs.rpc.RpcResponseHeader.error_detail:type_name -> tuskfs.rpc.RpcErrorCode
-	7, // 5: tuskfs.rpc.IpcConnectionContext.user_info:type_name -> tuskfs.rpc.UserInformation
-	6, // [6:6] is the sub-list for method output_type
-	6, // [6:6] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	6, // [6:6] is the sub-list for extension extendee
-	0, // [0:6] is the sub-list for field type_name
+	4, // 2: tuskfs.rpc.RpcRequestHeader.trace_info:type_name -> tuskfs.rpc.RPCTraceInfo
+	5, // 3: tuskfs.rpc.RpcRequestHeader.caller_context:type_name -> tuskfs.rpc.RPCCallerContext
+	2, // 4: tuskfs.rpc.RpcResponseHeader.status:type_name -> tuskfs.rpc.RpcStatus
+	3, // 5: tuskfs.rpc.RpcResponseHeader.error_detail:type_name -> tuskfs.rpc.RpcErrorCode
+	8, // 6: tuskfs.rpc.IpcConnectionContext.user_info:type_name -> tuskfs.rpc.UserInformation
+	7, // [7:7] is the sub-list for method output_type
+	7, // [7:7] is the sub-list for method input_type
+	7, // [7:7] is the sub-list for extension type_name
+	7, // [7:7] is the sub-list for extension extendee
+	0, // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_transfer_wire_rpc_proto_init() }
@@ -1498,7 +1607,7 @@ func file_transfer_wire_rpc_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_transfer_wire_rpc_proto_rawDesc), len(file_transfer_wire_rpc_proto_rawDesc)),
 			NumEnums:      4,
-			NumMessages:   6,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
