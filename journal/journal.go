@@ -9,6 +9,7 @@
 package journal
 
 import (
+	"crypto/tls"
 	"log/slog"
 	"time"
 
@@ -69,6 +70,8 @@ var (
 type Options struct {
 	// Secret is the members' shared secret.
 	Secret []byte
+	// TLS is set if the members demand TLS, and says how to check their certificates.
+	TLS *tls.Config
 	// Application is recorded by Create. Only the same one may write or purge; any may read.
 	Application string
 	// Identity is opaque and recorded by Create, such as a cluster id. If set, Open insists on it.

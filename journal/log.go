@@ -52,7 +52,7 @@ func connect(text string, o Options) (*Log, error) {
 	}
 	l := &Log{uri: uri, options: o, majority: protocol.Majority(len(uri.Members)), closed: make(chan struct{})}
 	for _, address := range uri.Members {
-		l.links = append(l.links, link.Dial(address, bus.ReadWrite(o.Secret), o.Logger))
+		l.links = append(l.links, link.Dial(address, bus.ReadWrite(o.Secret).Over(o.TLS), o.Logger))
 	}
 	return l, nil
 }

@@ -9,6 +9,7 @@ package bus
 import (
 	"crypto/hmac"
 	"crypto/sha256"
+	"crypto/tls"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -38,6 +39,14 @@ const WrongSecret = "the bus refused our credentials: all hosts need the same se
 type Credentials struct {
 	User     string
 	Password string
+	// TLS, if set, makes a connection insist on TLS, and says how to check the server's certificate.
+	TLS *tls.Config
+}
+
+// Over returns c to be sent only over TLS, unless secure is nil.
+func (c Credentials) Over(secure *tls.Config) Credentials {
+	c.TLS = secure
+	return c
 }
 
 // ReadWrite derives the credentials of daemons, which may use any subject.
@@ -72,6 +81,9 @@ func Dial(address string, o Options, extra ...nats.Option) (*nats.Conn, error) {
 	}
 	report := reportChanges(logger, address)
 	up := func(*nats.Conn) { call(o.OnUp) }
+	if o.Credentials.TLS != nil {
+		extra = append(extra, nats.Secure(o.Credentials.TLS))
+	}
 	conn, err := nats.Connect("nats://"+address, append([]nats.Option{
 		nats.Name(o.Name),
 		nats.UserInfo(o.Credentials.User, o.Credentials.Password),

@@ -5,26 +5,27 @@ package node
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
 	"math/rand/v2"
 	"net"
-	"net/http"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 
 	"github.com/tuskfs/tuskfs/journal/bus"
 	"github.com/tuskfs/tuskfs/journal/clock"
 	"github.com/tuskfs/tuskfs/journal/disk"
+	"github.com/tuskfs/tuskfs/journal/embedded"
 	"github.com/tuskfs/tuskfs/journal/internal/link"
 	"github.com/tuskfs/tuskfs/journal/internal/member"
 	"github.com/tuskfs/tuskfs/journal/internal/protocol"
+	"github.com/tuskfs/tuskfs/journal/port"
 )
 
 const (
@@ -40,8 +41,12 @@ type Options struct {
 	Dir string
 	// Address is the host:port of the bus. Port 0 picks a free one.
 	Address string
-	// HTTPAddress serves status and finalized segments. Empty means no HTTP.
-	HTTPAddress string
+	// Web serves status and finalized segments. The zero value means no HTTP.
+	Web port.Web
+	// Guard says who may reach the ports. The zero value allows only loopback.
+	Guard port.Guard
+	// TLS, if set, makes the bus demand TLS with the guard's certificate, and says how to check the peers' certificates.
+	TLS *tls.Config
 	// Secret is shared by all members and their clients.
 	Secret []byte
 	// DisableSync stops the copying of missing and damaged segments from peers.
@@ -61,10 +66,9 @@ type Node struct {
 	options  Options
 	lock     io.Closer
 	host     *member.Host
-	server   *server.Server
+	server   *embedded.Server
 	conn     *nats.Conn
-	web      *http.Server
-	webAddr  string
+	site     *port.Site
 	stop     context.CancelFunc
 	work     sync.WaitGroup
 	closing  sync.Once
@@ -84,6 +88,7 @@ func Start(o Options) (*Node, error) {
 	o.Disk = cmp.Or[disk.Disk](o.Disk, disk.OS{})
 	o.Clock = cmp.Or[clock.Clock](o.Clock, clock.Real{})
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
+	o.Guard.Log = o.Logger
 	o.SyncInterval = cmp.Or(o.SyncInterval, DefaultSyncInterval)
 	if o.DisableSync {
 		o.SyncInterval = 0
@@ -102,8 +107,8 @@ func Start(o Options) (*Node, error) {
 // Addr is the host:port of the bus.
 func (n *Node) Addr() string { return n.server.Addr().String() }
 
-// HTTPAddr is the host:port of the status page, or empty.
-func (n *Node) HTTPAddr() string { return n.webAddr }
+// Site is the HTTP server.
+func (n *Node) Site() *port.Site { return n.site }
 
 func (n *Node) load() (err error) {
 	o := n.options
@@ -234,15 +239,14 @@ func (n *Node) Close() error {
 		n.closed = true
 		n.mu.Unlock()
 		n.stop()
-		if n.web != nil {
-			n.closeErr = n.web.Close()
+		if n.site != nil {
+			n.closeErr = n.site.Close()
 		}
 		if n.conn != nil {
 			n.conn.Close()
 		}
 		if n.server != nil {
-			n.server.Shutdown()
-			n.server.WaitForShutdown()
+			n.server.Close()
 		}
 		n.work.Wait()
 		for _, p := range n.peers {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -19,6 +20,7 @@ import (
 	"github.com/tuskfs/tuskfs/journal/disk"
 	"github.com/tuskfs/tuskfs/journal/internal/protocol"
 	"github.com/tuskfs/tuskfs/journal/node"
+	"github.com/tuskfs/tuskfs/journal/port"
 	"github.com/tuskfs/tuskfs/journal/segment"
 )
 
@@ -37,7 +39,7 @@ func check(t *testing.T, err error) {
 }
 
 func options(dir string) node.Options {
-	return node.Options{Dir: dir, Address: "127.0.0.1:0", HTTPAddress: "127.0.0.1:0", Secret: secret}
+	return node.Options{Dir: dir, Address: "127.0.0.1:0", Web: port.Web{HTTP: "127.0.0.1:0"}, Secret: secret}
 }
 
 func start(t *testing.T, dir string) (n *node.Node, uri string) {
@@ -69,8 +71,8 @@ func TestStartNamesWhatIsInTheWay(t *testing.T) {
 		t.Errorf("a second node on the folder: %v", err)
 	}
 	sameBus, sameWeb := options(t.TempDir()), options(t.TempDir())
-	sameBus.Address, sameWeb.HTTPAddress = n.Addr(), n.HTTPAddr()
-	for address, o := range map[string]node.Options{n.Addr(): sameBus, n.HTTPAddr(): sameWeb} {
+	sameBus.Address, sameWeb.Web.HTTP = n.Addr(), n.Site().Addr().HTTP
+	for address, o := range map[string]node.Options{n.Addr(): sameBus, n.Site().Addr().HTTP: sameWeb} {
 		if _, err := node.Start(o); err == nil || !strings.Contains(err.Error(), address) {
 			t.Errorf("a second node on %s: %v", address, err)
 		}
@@ -93,11 +95,10 @@ func TestAFolderThatIsNotOursIsKept(t *testing.T) {
 	}
 }
 
-func get(t *testing.T, url string, adjust func(*http.Request)) (int, []byte) {
+func get(t *testing.T, url string) (int, []byte) {
 	t.Helper()
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil)
 	check(t, err)
-	adjust(request)
 	response, err := http.DefaultClient.Do(request)
 	check(t, err)
 	defer response.Body.Close()
@@ -108,14 +109,15 @@ func get(t *testing.T, url string, adjust func(*http.Request)) (int, []byte) {
 
 func TestStatusAndSegmentsOverHTTP(t *testing.T) {
 	dir := t.TempDir()
-	site, plain := "http://"+startWithRecord(t, dir).HTTPAddr(), func(*http.Request) {}
+	n := startWithRecord(t, dir)
+	site := "http://" + n.Site().Addr().HTTP
 	var status struct {
 		Logs map[string]struct {
 			Committed int
 			Segments  []struct{ URL string }
 		}
 	}
-	_, body := get(t, site+"/status", plain)
+	_, body := get(t, site+"/status")
 	check(t, json.Unmarshal(body, &status))
 	if status.Logs["log"].Committed != 2 || len(status.Logs["log"].Segments) != 1 {
 		t.Fatalf("status: %s", body)
@@ -123,20 +125,20 @@ func TestStatusAndSegmentsOverHTTP(t *testing.T) {
 	url := site + status.Logs["log"].Segments[0].URL
 	stored, err := os.ReadFile(filepath.Join(dir, "log", "current", segment.FinalName(1, 2)))
 	check(t, err)
-	if _, body := get(t, url, plain); !bytes.Equal(body, stored) {
+	if _, body := get(t, url); !bytes.Equal(body, stored) {
 		t.Errorf("downloaded %q, want %q", body, stored)
 	}
 	for _, path := range []string{"/logs/log/VERSION", "/logs/log/..%2Fcurrent%2FVERSION", "/logs/none/" + segment.FinalName(1, 2)} {
-		if code, _ := get(t, site+path, plain); code != http.StatusNotFound {
+		if code, _ := get(t, site+path); code != http.StatusNotFound {
 			t.Errorf("%s: status %d", path, code)
 		}
 	}
+	// A caller off loopback, which a test cannot be without a network, is played to the site's handler.
 	for password, want := range map[string]int{"wrong": http.StatusUnauthorized, bus.ReadOnly(secret).Password: http.StatusOK} {
-		if code, _ := get(t, url, func(r *http.Request) {
-			r.Host = "elsewhere.test:8480"
-			r.SetBasicAuth(bus.ReaderUser, password)
-		}); code != want {
-			t.Errorf("by another name: status %d, want %d", code, want)
+		request, response := httptest.NewRequest(http.MethodGet, url, nil), httptest.NewRecorder()
+		request.SetBasicAuth(bus.ReaderUser, password)
+		if n.Site().ServeHTTP(response, request); response.Code != want {
+			t.Errorf("from %s: status %d, want %d", request.RemoteAddr, response.Code, want)
 		}
 	}
 }

@@ -23,7 +23,7 @@ func (n *Node) route(address, log string) *link.Route {
 	defer n.mu.Unlock()
 	p := n.peers[address]
 	if p == nil {
-		p = &peer{link: link.Dial(address, bus.ReadWrite(n.options.Secret), n.options.Logger), routes: map[string]*link.Route{}}
+		p = &peer{link: link.Dial(address, bus.ReadWrite(n.options.Secret).Over(n.options.TLS), n.options.Logger), routes: map[string]*link.Route{}}
 		n.peers[address] = p
 	}
 	p.used = n.options.Clock.Now()

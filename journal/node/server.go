@@ -13,7 +13,8 @@ const maxPendingBytes = 32 << 20
 
 func (n *Node) startServer() (err error) {
 	writer, reader := bus.ReadWrite(n.options.Secret), bus.ReadOnly(n.options.Secret)
-	n.server, err = embedded.Start(n.options.Address, n.options.Logger, &server.Options{
+	at := embedded.Port{Guard: n.options.Guard, Use: "the bus's port", Address: n.options.Address, TLS: n.options.TLS != nil}
+	n.server, err = embedded.Start(at, n.options.Logger, &server.Options{
 		NoSystemAccount: true, MaxPayload: bus.MaxMessageBytes, MaxPending: maxPendingBytes,
 		// One frozen subscriber must not stall those who publish to it.
 		NoFastProducerStall: true,

@@ -1,43 +1,28 @@
 package node
 
 import (
-	"crypto/subtle"
 	"encoding/json"
 	"errors"
 	"io"
 	"io/fs"
-	"net"
 	"net/http"
-	"net/netip"
-	"strings"
 	"time"
 
 	"github.com/tuskfs/tuskfs/journal/bus"
 	"github.com/tuskfs/tuskfs/journal/internal/member"
 	"github.com/tuskfs/tuskfs/journal/internal/protocol"
+	"github.com/tuskfs/tuskfs/journal/port"
 	"github.com/tuskfs/tuskfs/journal/segment"
 )
 
-const (
-	headerPatience = 10 * time.Second
-	idlePatience   = time.Minute
-)
-
-func (n *Node) startWeb() error {
-	if n.options.HTTPAddress == "" {
-		return nil
-	}
-	listener, err := net.Listen("tcp", n.options.HTTPAddress)
-	if err != nil {
+func (n *Node) startWeb() (err error) {
+	if n.site, err = n.options.Guard.OpenSite("the JournalNode", n.options.Web); err != nil {
 		return err
 	}
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET /{$}", n.serveStatus)
-	mux.HandleFunc("GET /status", n.serveStatus)
-	mux.HandleFunc("GET /logs/{log}/{file}", n.serveSegment)
-	n.web = &http.Server{Handler: mux, ReadHeaderTimeout: headerPatience, IdleTimeout: idlePatience}
-	n.webAddr = listener.Addr().String()
-	n.work.Go(func() { _ = n.web.Serve(listener) }) // It ends only by Close.
+	n.site.Handle("GET /{$}", http.HandlerFunc(n.serveStatus))
+	n.site.Handle("GET /status", http.HandlerFunc(n.serveStatus))
+	n.site.Handle("GET /logs/{log}/{file}", http.HandlerFunc(n.serveSegment))
+	n.site.Serve()
 	return nil
 }
 
@@ -90,23 +75,8 @@ func (n *Node) status(name string) logStatus {
 	return status
 }
 
-// mayRead admits the read-only credentials, and callers on this machine that
-// name it by a loopback address: a web page from elsewhere cannot.
-func (n *Node) mayRead(r *http.Request) bool {
-	loopback := func(address string) bool {
-		parsed, err := netip.ParseAddrPort(address)
-		return err == nil && parsed.Addr().IsLoopback() || strings.HasPrefix(address, "localhost:")
-	}
-	want := bus.ReadOnly(n.options.Secret)
-	user, password, _ := r.BasicAuth()
-	return loopback(r.RemoteAddr) && loopback(r.Host) ||
-		user == want.User && subtle.ConstantTimeCompare([]byte(password), []byte(want.Password)) == 1
-}
-
 func (n *Node) serveSegment(w http.ResponseWriter, r *http.Request) {
-	if !n.mayRead(r) {
-		w.Header().Set("WWW-Authenticate", `Basic realm="tuskfs journal"`)
-		http.Error(w, "from another machine, a download needs the bus's read-only credentials", http.StatusUnauthorized)
+	if reader := bus.ReadOnly(n.options.Secret); !port.Authorize(w, r, reader.User, reader.Password) {
 		return
 	}
 	file, err := n.host.OpenSegment(r.PathValue("log"), r.PathValue("file"))

@@ -16,7 +16,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/time/rate"
@@ -25,6 +24,8 @@ import (
 	"github.com/tuskfs/tuskfs/journal/bus"
 	"github.com/tuskfs/tuskfs/journal/clock"
 	"github.com/tuskfs/tuskfs/journal/disk"
+	"github.com/tuskfs/tuskfs/journal/embedded"
+	"github.com/tuskfs/tuskfs/journal/port"
 	"github.com/tuskfs/tuskfs/namespace"
 	"github.com/tuskfs/tuskfs/projections/audit"
 	"github.com/tuskfs/tuskfs/projections/feed/change"
@@ -59,6 +60,9 @@ type Options struct {
 	NATS    []nats.Option
 	Address string
 	Secret  []byte
+	// Guard says who may reach that server, and TLS makes it demand TLS.
+	Guard port.Guard
+	TLS   bool
 
 	Stream string
 	Format change.Format
@@ -76,7 +80,7 @@ type Feed struct {
 	options Options
 	cursor  string
 	lock    io.Closer
-	server  *server.Server
+	server  *embedded.Server
 	conn    *nats.Conn
 	js      jetstream.JetStream
 	warning rate.Sometimes
@@ -101,6 +105,7 @@ func Start(ctx context.Context, o Options) (_ *Feed, err error) {
 	o.Stream, o.Format, o.MaxBytes = cmp.Or(o.Stream, DefaultStream), cmp.Or(o.Format, change.JSON), cmp.Or(o.MaxBytes, DefaultMaxBytes)
 	o.Disk, o.Clock = cmp.Or[disk.Disk](o.Disk, disk.OS{}), cmp.Or[clock.Clock](o.Clock, clock.Real{})
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
+	o.Guard.Log = o.Logger
 	if !validStream.MatchString(o.Stream) {
 		return nil, fmt.Errorf("the stream's name %q: want at most 64 letters, digits, dashes and underscores", o.Stream)
 	}
@@ -279,8 +284,7 @@ func (f *Feed) release() error {
 		f.conn.Close()
 	}
 	if f.server != nil {
-		f.server.Shutdown()
-		f.server.WaitForShutdown()
+		f.server.Close()
 	}
 	if f.lock == nil {
 		return nil

@@ -40,11 +40,11 @@ const accounts = `accounts {
 }`
 
 // startServer runs a JetStream server on which the read-only credential may consume the stream, and do nothing else.
-func startServer(o Options) (started *server.Server, err error) {
+func startServer(o Options) (started *embedded.Server, err error) {
 	writer, reader := bus.ReadWrite(o.Secret), bus.ReadOnly(o.Secret)
 	options := &server.Options{JetStream: true, StoreDir: filepath.Clean(o.Dir), SyncInterval: syncInterval}
 	if err = options.ProcessConfigString(fmt.Sprintf(accounts, writer.User, writer.Password, reader.User, reader.Password)); err == nil {
-		started, err = embedded.Start(o.Address, o.Logger, options)
+		started, err = embedded.Start(embedded.Port{Guard: o.Guard, Use: "its port", Address: o.Address, TLS: o.TLS}, o.Logger, options)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the feed's server: %w", err)

@@ -4,13 +4,11 @@ package nameserver
 import (
 	"context"
 	"errors"
-	"fmt"
-	"log/slog"
 	"net"
 	"net/http"
 	"sync/atomic"
-	"time"
 
+	"github.com/tuskfs/tuskfs/journal/port"
 	"github.com/tuskfs/tuskfs/namespace"
 	"github.com/tuskfs/tuskfs/projections/audit"
 	"github.com/tuskfs/tuskfs/projections/checkpoint"
@@ -25,11 +23,6 @@ import (
 	"github.com/tuskfs/tuskfs/transfer/wire"
 )
 
-const (
-	httpHeaderTimeout = 30 * time.Second
-	httpIdleTimeout   = 2 * time.Minute
-)
-
 // Options configure a Server.
 type Options struct {
 	namenode.Options
@@ -38,7 +31,9 @@ type Options struct {
 	WebHDFS   webhdfs.Options
 
 	// The addresses to listen on. Stock haadmin calls the ZKFC port for a failover; it is empty if there is no election.
-	RPC, HTTP, ZKFC string
+	RPC, ZKFC string
+	Web       port.Web
+	Guard     port.Guard
 }
 
 // Server is a NameNode and its ports.
@@ -49,7 +44,7 @@ type Server struct {
 	replication int
 	listeners   []net.Listener
 	rpc         []*ipc.Server
-	http        *http.Server
+	site        *port.Site
 }
 
 // Start takes the ports first, so that a client who comes while the image loads waits instead of failing.
@@ -60,15 +55,16 @@ func Start(ctx context.Context, o Options) (_ *Server, err error) {
 			_ = s.Close()
 		}
 	}()
-	var rpcPort, httpPort, zkfcPort net.Listener
-	if rpcPort, err = s.listen(ctx, "RPC", o.RPC); err != nil {
+	o.Guard.Log = o.Log
+	var rpcPort, zkfcPort net.Listener
+	if rpcPort, err = s.listen(o.Guard, "RPC", o.RPC); err != nil {
 		return nil, err
 	}
-	if httpPort, err = s.listen(ctx, "HTTP", o.HTTP); err != nil {
+	if s.site, err = o.Guard.OpenSite("the NameNode", o.Web); err != nil {
 		return nil, err
 	}
 	if o.ZKFC != "" {
-		if zkfcPort, err = s.listen(ctx, "failover", o.ZKFC); err != nil {
+		if zkfcPort, err = s.listen(o.Guard, "failover", o.ZKFC); err != nil {
 			return nil, err
 		}
 	}
@@ -92,25 +88,20 @@ func Start(ctx context.Context, o Options) (_ *Server, err error) {
 		s.rpc = append(s.rpc, ipc.Serve(zkfcPort, ipc.Routes{wire.ZKFCProtocol: routes[wire.ZKFCProtocol]}, o.Log))
 	}
 
-	mux := http.NewServeMux()
-	web.Mount(mux, s.node)
-	webhdfs.Mount(mux, webhdfs.NameNode{
+	web.Mount(s.site, s.node)
+	webhdfs.Mount(s.site, webhdfs.NameNode{
 		RPC: rpcPort.Addr().String(), Fleet: s.node.Fleet(), Users: directory, BlockSize: o.Protocols.Defaults.BlockSize,
 	}, o.WebHDFS)
-	mux.Handle(checkpoint.Path, s.node.Checkpoints())
-	mux.Handle("/fsck", s.fsck(&o, directory, rpcPort.Addr()))
-	s.http = &http.Server{
-		Handler: mux, ReadHeaderTimeout: httpHeaderTimeout, IdleTimeout: httpIdleTimeout,
-		ErrorLog: slog.NewLogLogger(o.Log.Handler(), slog.LevelWarn),
-	}
-	go func() { _ = s.http.Serve(httpPort) }() // It ends with Close.
+	s.site.Handle(checkpoint.Path, s.node.Checkpoints())
+	s.site.Handle("/fsck", s.fsck(&o, directory, rpcPort.Addr()))
+	s.site.Serve()
 	return s, nil
 }
 
-func (s *Server) listen(ctx context.Context, use, address string) (net.Listener, error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+func (s *Server) listen(guard port.Guard, use, address string) (net.Listener, error) {
+	listener, err := guard.Listen("the NameNode's "+use+" port", address)
 	if err != nil {
-		return nil, fmt.Errorf("the NameNode's %s port: %w", use, err)
+		return nil, err
 	}
 	s.listeners = append(s.listeners, listener)
 	return listener, nil
@@ -134,6 +125,9 @@ func (s *Server) fsck(o *Options, directory *users.Directory, rpc net.Addr) http
 // Node is the NameNode behind the ports.
 func (s *Server) Node() *namenode.NameNode { return s.node }
 
+// Site is the HTTP server.
+func (s *Server) Site() *port.Site { return s.site }
+
 // Done is closed when the NameNode stops.
 func (s *Server) Done() <-chan struct{} { return s.node.Done() }
 
@@ -142,8 +136,8 @@ func (s *Server) Err() error { return s.node.Err() }
 
 // Close drops the connections first. Their clients try again elsewhere, where a dropped call is recognised.
 func (s *Server) Close() (err error) {
-	if s.http != nil {
-		err = s.http.Close()
+	if s.site != nil {
+		err = s.site.Close()
 	}
 	for _, server := range s.rpc {
 		err = errors.Join(err, server.Close())

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tuskfs/tuskfs/journal/port"
 	"github.com/tuskfs/tuskfs/namespace/edit"
 	"github.com/tuskfs/tuskfs/projections/fleet"
 	"github.com/tuskfs/tuskfs/transfer/client"
@@ -61,7 +62,7 @@ func (c *call) redirect(preferred []*fleet.Node, size int64) error {
 	excluded := strings.Split(c.Text("excludedatanodes"), ",")
 	usable := func(n *fleet.Node) bool {
 		// Java's client excludes a DataNode by the address that it was redirected to.
-		names := []string{n.IP, n.Hostname, n.Name(), fmt.Sprint(n.Hostname, ":", n.TransferPort), httpAddress(n)}
+		names := []string{n.IP, n.Hostname, n.Name(), fmt.Sprint(n.Hostname, ":", n.TransferPort), c.webAddress(n)}
 		return !n.Dead && !slices.ContainsFunc(names, func(name string) bool { return slices.Contains(excluded, name) })
 	}
 	if !slices.ContainsFunc(preferred, usable) {
@@ -77,8 +78,13 @@ func (c *call) redirect(preferred []*fleet.Node, size int64) error {
 	return c.sendTo(preferred[chosen])
 }
 
-func httpAddress(n *fleet.Node) string {
-	return net.JoinHostPort(n.Hostname, strconv.Itoa(int(n.HTTPPort)))
+// webAddress is where a DataNode speaks the scheme that the caller used.
+func (c *call) webAddress(n *fleet.Node) string {
+	number := n.HTTPPort
+	if c.TLS != nil {
+		number = n.HTTPSPort
+	}
+	return net.JoinHostPort(n.Hostname, strconv.Itoa(int(number)))
 }
 
 func (c *call) sendTo(node *fleet.Node) error {
@@ -88,7 +94,7 @@ func (c *call) sendTo(node *fleet.Node) error {
 	}
 	query.Set("user.name", c.User)
 	location := url.URL{
-		Scheme: "http", Host: httpAddress(node), Path: rest.Prefix + c.Path,
+		Scheme: port.Scheme(c.Request.Request), Host: c.webAddress(node), Path: rest.Prefix + c.Path,
 		RawQuery: "op=" + c.Op + "&" + query.Encode(), // fsspec swaps the word CREATE for APPEND.
 	}
 	if c.Bool("noredirect", false) || c.Err() != nil {

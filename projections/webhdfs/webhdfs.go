@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/tuskfs/tuskfs/journal/port"
 	"github.com/tuskfs/tuskfs/projections/fleet"
 	"github.com/tuskfs/tuskfs/projections/users"
 	"github.com/tuskfs/tuskfs/transfer/client"
@@ -31,8 +32,8 @@ type NameNode struct {
 	BlockSize int64
 }
 
-// Mount adds the API to mux.
-func Mount(mux *http.ServeMux, node NameNode, options Options) {
+// Mount adds the API to a site.
+func Mount(site *port.Site, node NameNode, options Options) {
 	served := map[string]rest.Operation{}
 	for name, operation := range operations {
 		served[name] = func(w http.ResponseWriter, r *rest.Request) (err error) {
@@ -51,7 +52,7 @@ func Mount(mux *http.ServeMux, node NameNode, options Options) {
 			return operation(c)
 		}
 	}
-	rest.Mount(mux.Handle, options.Options, served)
+	rest.Mount(site.Handle, options.Options, served)
 }
 
 var operations = map[string]func(*call) error{

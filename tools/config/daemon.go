@@ -22,7 +22,6 @@ var unserved = []struct {
 	{"dfs.encrypt.data.transfer", "wire encryption", []string{"false"}},
 	{"dfs.data.transfer.protection", "SASL for data transfer", nil},
 	{"dfs.block.access.token.enable", "block access tokens", []string{"false"}},
-	{"dfs.http.policy", "HTTPS", []string{"HTTP_ONLY"}},
 	{"dfs.namenode.inode.attributes.provider.class", "authorization plug-ins", nil},
 	{"dfs.namenode.edits.dir.minimum", "way to make a commit wait for local copies of the edits", []string{"0", "1"}},
 }

@@ -21,12 +21,13 @@ func (c *Config) DataNode() (datanode.Options, error) {
 	o := datanode.Options{
 		Bus:         uri.Members,
 		Journal:     uri.Name,
-		Credentials: bus.ReadWrite(r.secret()),
+		Credentials: bus.ReadWrite(r.secret()).Over(r.busTLS()),
 		Heartbeat:   r.period("dfs.heartbeat.interval", 3*time.Second, time.Second),
 
 		Address:     r.address("dfs.datanode.address", "127.0.0.1:9866"),
 		IPCAddress:  r.address("dfs.datanode.ipc.address", "127.0.0.1:9867"),
-		HTTPAddress: r.address("dfs.datanode.http.address", "127.0.0.1:9864"),
+		Web:         r.web(r.address("dfs.datanode.http.address", "127.0.0.1:9864"), r.address("dfs.datanode.https.address", "127.0.0.1:9865")),
+		Guard:       r.guard(),
 		Advertise:   r.advertise(),
 		UseHostname: r.boolean("dfs.datanode.use.datanode.hostname", false),
 		Rack:        r.text("tuskfs.datanode.rack", ""),
@@ -85,6 +86,7 @@ func (r *reader) advertise() datanode.Advertise {
 		TransferPort: port("tuskfs.datanode.advertised.port"),
 		IPCPort:      port("tuskfs.datanode.advertised.ipc.port"),
 		HTTPPort:     port("tuskfs.datanode.advertised.http.port"),
+		HTTPSPort:    port("tuskfs.datanode.advertised.https.port"),
 	}
 }
 

@@ -20,6 +20,7 @@ func defaults() map[string]string {
 	_, _, _ = c.MissedCheckpoints()
 	_, _ = c.Client("")
 	_, _ = c.Shell()
+	c.read().clientTLS()
 	_, _ = c.LogLevel(slog.LevelInfo)
 	return found
 }

@@ -23,6 +23,7 @@ func (r *reader) journal() journal.Options {
 	t := journal.Timeouts{}.WithDefaults()
 	return journal.Options{
 		Secret:       r.secret(),
+		TLS:          r.busTLS(),
 		Lease:        r.period("tuskfs.journal.lease", journal.DefaultLease, time.Millisecond),
 		SegmentBytes: r.size("tuskfs.journal.segment.bytes", journal.DefaultSegmentBytes, 1),
 		Timeouts: journal.Timeouts{
@@ -41,8 +42,12 @@ func (r *reader) journal() journal.Options {
 func (c *Config) JournalNode() (node.Options, error) {
 	r := c.read()
 	o := node.Options{
-		Address:      r.bound("dfs.journalnode.rpc-bind-host", r.address("dfs.journalnode.rpc-address", defaultJournalAddress)),
-		HTTPAddress:  r.bound("dfs.journalnode.http-bind-host", r.address("dfs.journalnode.http-address", "127.0.0.1:8480")),
+		Address: r.bound("dfs.journalnode.rpc-bind-host", r.address("dfs.journalnode.rpc-address", defaultJournalAddress)),
+		Web: r.web(
+			r.bound("dfs.journalnode.http-bind-host", r.address("dfs.journalnode.http-address", "127.0.0.1:8480")),
+			r.bound("dfs.journalnode.https-bind-host", r.address("dfs.journalnode.https-address", "127.0.0.1:8481"))),
+		Guard:        r.guard(),
+		TLS:          r.busTLS(),
 		Secret:       r.secret(),
 		DisableSync:  !r.boolean("dfs.journalnode.enable.sync", true),
 		SyncInterval: r.period("dfs.journalnode.sync.interval", node.DefaultSyncInterval, time.Millisecond),
@@ -65,7 +70,7 @@ func (c *Config) InnerJournalNode() (o node.Options, inUse bool, err error) {
 	r := c.read()
 	members, err := c.JournalMembers()
 	if err == nil {
-		o = node.Options{Dir: dir, Address: r.bound("dfs.journalnode.rpc-bind-host", members[0]), Secret: r.secret()}
+		o = node.Options{Dir: dir, Address: r.bound("dfs.journalnode.rpc-bind-host", members[0]), Secret: r.secret(), Guard: r.guard(), TLS: r.busTLS()}
 	}
 	return o, true, errors.Join(err, r.err())
 }

@@ -35,9 +35,12 @@ func (c *Config) NameNode() (nameserver.Options, error) {
 		Protocols: r.protocols(),
 		AuditFile: r.text("tuskfs.namenode.audit.file", ""),
 		RPC:       r.bound("dfs.namenode.rpc-bind-host", self.RPC),
-		HTTP:      r.bound("dfs.namenode.http-bind-host", r.address(keyHTTPAddress, self.HTTP)),
+		Web: r.web(
+			r.bound("dfs.namenode.http-bind-host", r.address(keyHTTPAddress, withHost(defaultHTTPAddress, hostOf(self.RPC)))),
+			r.bound("dfs.namenode.https-bind-host", r.address(keyHTTPSAddress, withHost(defaultHTTPSAddress, hostOf(self.RPC))))),
+		Guard: r.guard(),
 	}
-	o.WebHDFS.Options, o.WebHDFS.HomePrefix = r.webHDFS(hostOf(self.HTTP)), o.Trash.Homes
+	o.WebHDFS.Options, o.WebHDFS.HomePrefix = r.webHDFS(), o.Trash.Homes
 	o.Protocols.Defaults.TrashInterval = o.Trash.Interval
 	for _, peer := range peers {
 		o.Peers = append(o.Peers, namenode.Peer{RPC: peer.RPC, ZKFC: peer.ZKFC})
@@ -49,7 +52,7 @@ func (c *Config) NameNode() (nameserver.Options, error) {
 		return o, err
 	}
 	uri, err := journal.ParseURI(storage.JournalURI)
-	o.Fleet.Servers, o.Fleet.Journal, o.Fleet.Credentials = uri.Members, uri.Name, bus.ReadWrite(storage.Journal.Secret)
+	o.Fleet.Servers, o.Fleet.Journal, o.Fleet.Credentials = uri.Members, uri.Name, bus.ReadWrite(storage.Journal.Secret).Over(storage.Journal.TLS)
 	return o, err
 }
 

@@ -18,24 +18,27 @@ const (
 
 	defaultRPCAddress     = "127.0.0.1:8020"
 	defaultHTTPAddress    = "127.0.0.1:9870"
+	defaultHTTPSAddress   = "127.0.0.1:9871"
 	defaultZKFCPort       = 8019
 	defaultJournalAddress = "127.0.0.1:8485"
 
-	keyDefaultFS   = "fs.defaultFS"
-	keyRPCAddress  = "dfs.namenode.rpc-address"
-	keyHTTPAddress = "dfs.namenode.http-address"
-	keyNameNodeID  = "dfs.ha.namenode.id"
-	keySharedEdits = "dfs.namenode.shared.edits.dir"
-	keyEditsDirs   = "dfs.namenode.edits.dir"
+	keyDefaultFS    = "fs.defaultFS"
+	keyRPCAddress   = "dfs.namenode.rpc-address"
+	keyHTTPAddress  = "dfs.namenode.http-address"
+	keyHTTPSAddress = "dfs.namenode.https-address"
+	keyNameNodeID   = "dfs.ha.namenode.id"
+	keySharedEdits  = "dfs.namenode.shared.edits.dir"
+	keyEditsDirs    = "dfs.namenode.edits.dir"
 
 	lookupTimeout = 5 * time.Second
 )
 
 // NameNodeAddress says where one NameNode is reached.
 type NameNodeAddress struct {
-	ID        string // Empty without high availability.
-	RPC, HTTP string
-	ZKFC      string // Where stock `haadmin -failover` calls.
+	ID   string // Empty without high availability.
+	RPC  string
+	HTTP string // Where HTTPClient calls it: the HTTPS address, if that is served.
+	ZKFC string // Where stock `haadmin -failover` calls.
 }
 
 // DefaultFS returns the file system of paths that name none. Unset, it is that of a default `tuskfs up`.
@@ -130,10 +133,11 @@ func (r *reader) nameNode(nameservice, id, rpc string) NameNodeAddress {
 	if rpc == "" {
 		rpc = own.rpcAddress()
 	}
+	web := r.web(own.address(keyHTTPAddress, withHost(defaultHTTPAddress, hostOf(rpc))), own.address(keyHTTPSAddress, withHost(defaultHTTPSAddress, hostOf(rpc))))
 	node := NameNodeAddress{
 		ID:   id,
 		RPC:  rpc,
-		HTTP: reachable(own.address(keyHTTPAddress, withHost(defaultHTTPAddress, hostOf(rpc))), rpc),
+		HTTP: reachable(cmp.Or(web.HTTPS, web.HTTP), rpc),
 		ZKFC: net.JoinHostPort(hostOf(rpc), fmt.Sprint(own.integer("dfs.ha.zkfc.port", defaultZKFCPort, 0))),
 	}
 	r.errs = append(r.errs, own.errs...)

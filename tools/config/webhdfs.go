@@ -10,7 +10,7 @@ import (
 func (c *Config) DataNodeWebHDFS() (webhdfs.DataOptions, error) {
 	r := c.read()
 	client, err := c.Client(r.nameservice())
-	o := webhdfs.DataOptions{Options: r.webHDFS(r.text("dfs.datanode.hostname", "")), Client: client, Authority: r.nameservice()}
+	o := webhdfs.DataOptions{Options: r.webHDFS(), Client: client, Authority: r.nameservice()}
 	if o.Authority == "" {
 		// A DataNode finds its NameNode as a NameNode finds itself, which fs.defaultFS need not tell.
 		o.Authority = r.rpcAddress()
@@ -19,6 +19,6 @@ func (c *Config) DataNodeWebHDFS() (webhdfs.DataOptions, error) {
 	return o, errors.Join(err, r.err())
 }
 
-func (r *reader) webHDFS(hostname string) webhdfs.Options {
-	return webhdfs.Options{StaticUser: r.text("hadoop.http.staticuser.user", "dr.who"), Hostname: hostname}
+func (r *reader) webHDFS() webhdfs.Options {
+	return webhdfs.Options{StaticUser: r.text("hadoop.http.staticuser.user", "dr.who")}
 }

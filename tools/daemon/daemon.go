@@ -11,6 +11,7 @@ import (
 	"github.com/tuskfs/tuskfs/journal/clock"
 	"github.com/tuskfs/tuskfs/journal/disk"
 	"github.com/tuskfs/tuskfs/journal/node"
+	"github.com/tuskfs/tuskfs/journal/port"
 	"github.com/tuskfs/tuskfs/projections/checkpoint"
 	"github.com/tuskfs/tuskfs/projections/namenode"
 	"github.com/tuskfs/tuskfs/projections/nameserver"
@@ -31,6 +32,8 @@ type Host struct {
 type Daemon struct {
 	// NameNode is nil for the other kinds.
 	NameNode *namenode.NameNode
+	// Site is its HTTP server.
+	Site *port.Site
 
 	failing failing // Nil for a kind that never gives up.
 	closed  chan struct{}
@@ -43,8 +46,8 @@ type failing interface {
 	Err() error
 }
 
-func newDaemon(failing failing, stop func() error) *Daemon {
-	d := &Daemon{failing: failing, closed: make(chan struct{})}
+func newDaemon(site *port.Site, failing failing, stop func() error) *Daemon {
+	d := &Daemon{Site: site, failing: failing, closed: make(chan struct{})}
 	d.close = sync.OnceValue(func() error {
 		close(d.closed)
 		return stop()
@@ -80,7 +83,7 @@ func (h Host) JournalNode() (*Daemon, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newDaemon(nil, member.Close), nil
+	return newDaemon(member.Site(), nil, member.Close), nil
 }
 
 func (h Host) startMember(options node.Options) (*node.Node, error) {
@@ -102,8 +105,8 @@ func (h Host) DataNode() (*Daemon, error) {
 	}
 	web.Client.Log = h.Log
 	web.Client.Local.UUID, web.Client.Local.Read = started.Address().ID.String(), started.ReadLocal
-	webhdfs.MountData(started.Handle, web)
-	return newDaemon(started, started.Close), nil
+	webhdfs.MountData(started.Site().Handle, web)
+	return newDaemon(started.Site(), started, started.Close), nil
 }
 
 // NameNode starts one on folders that are formatted, and a one-member journal too if the settings name no other.
@@ -124,7 +127,7 @@ func (h Host) NameNode(ctx context.Context, observer bool) (_ *Daemon, err error
 	if err != nil {
 		return nil, errors.Join(err, stopJournal())
 	}
-	d := newDaemon(server, func() error { return errors.Join(server.Close(), stopJournal()) })
+	d := newDaemon(server.Site(), server, func() error { return errors.Join(server.Close(), stopJournal()) })
 	d.NameNode = server.Node()
 	return d, nil
 }

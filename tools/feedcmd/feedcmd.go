@@ -98,12 +98,16 @@ type Running struct {
 	log *journal.Log
 }
 
-// Start runs a feed of the file system that the settings name. It fills in the options' journal, NameNodes and secret.
+// Start runs a feed of the file system that the settings name. It fills in the options' journal, NameNodes, secret and guard.
 func Start(ctx context.Context, settings *config.Config, o feed.Options) (*Running, error) {
 	source, err := settings.FileSystemLog()
 	if err != nil {
 		return nil, err
 	}
+	if o.Guard, err = settings.Guard(); err != nil {
+		return nil, err
+	}
+	o.TLS = source.Journal.TLS != nil
 	if o.Dir, err = filepath.Abs(o.Dir); err != nil {
 		return nil, err
 	}

@@ -7,14 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
-	"time"
 
+	"github.com/tuskfs/tuskfs/journal/port"
 	"github.com/tuskfs/tuskfs/namespace"
 	"github.com/tuskfs/tuskfs/namespace/edit"
 	"github.com/tuskfs/tuskfs/tools/cli"
@@ -23,8 +22,6 @@ import (
 	rest "github.com/tuskfs/tuskfs/transfer/webhdfs"
 	"github.com/tuskfs/tuskfs/transfer/wire"
 )
-
-const requestTimeout = 30 * time.Second
 
 // A query is a request about a path that exists.
 type query struct {
@@ -68,20 +65,19 @@ func serve(ctx context.Context, env *cli.Env, view *namespace.View, address stri
 			return answer(&query{r, w, view, status})
 		}
 	}
-	mux := http.NewServeMux()
-	rest.Mount(mux.Handle, rest.Options{}, operations)
-	listener, err := net.Listen("tcp", address)
+	guard, err := env.Config.Guard()
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(env.Stdout, "serving webhdfs://%s/ until Ctrl-C\n", listener.Addr())
-	server := &http.Server{Handler: mux, ReadTimeout: requestTimeout}
-	defer server.Close()
-	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()
-	if err := server.Serve(listener); ctx.Err() == nil {
+	site, err := guard.OpenSite("the viewer", port.Web{HTTP: address})
+	if err != nil {
 		return err
 	}
-	return nil
+	rest.Mount(site.Handle, rest.Options{}, operations)
+	site.Serve()
+	fmt.Fprintf(env.Stdout, "serving webhdfs://%s/ until Ctrl-C\n", site.Addr().HTTP)
+	<-ctx.Done()
+	return site.Close()
 }
 
 func (q *query) reply(name string, value any) error {

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"net"
-	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"github.com/tuskfs/tuskfs/blocks/event"
 	"github.com/tuskfs/tuskfs/blocks/store"
 	"github.com/tuskfs/tuskfs/journal/clock"
+	"github.com/tuskfs/tuskfs/journal/port"
 	"github.com/tuskfs/tuskfs/transfer/ipc"
 	"github.com/tuskfs/tuskfs/transfer/link"
 	"github.com/tuskfs/tuskfs/transfer/packet"
@@ -34,8 +34,7 @@ type DataNode struct {
 	link      *link.Link
 	transfers *transferServer
 	rpc       *ipc.Server
-	web       *http.Server
-	mux       *http.ServeMux
+	site      *port.Site
 
 	cancel     context.CancelFunc
 	background sync.WaitGroup
@@ -89,14 +88,9 @@ func (d *DataNode) serve(o Options, ports listeners) {
 	d.cancel, d.close = cancel, sync.OnceValue(d.shutDown)
 	d.failed, d.fail = context.WithCancelCause(context.Background())
 	d.rpc = ipc.Serve(ports.rpc, routes(d.store, o.Clock), o.Log)
-	d.mux = http.NewServeMux()
-	d.Handle("GET /healthz", health(d.store))
-	d.web = &http.Server{Handler: d.mux, ReadHeaderTimeout: o.Timeout, IdleTimeout: o.Timeout}
-	d.background.Go(func() {
-		if err := d.web.Serve(ports.web); !errors.Is(err, http.ErrServerClosed) {
-			d.fail(err)
-		}
-	})
+	d.site = ports.site
+	d.site.Handle("GET /healthz", health(d.store))
+	d.site.Serve()
 	d.background.Go(func() { d.transfers.serve(ctx) })
 	d.background.Go(func() { d.store.VerifySuspects(ctx) })
 	if o.ScanPeriod > 0 && o.ScanRate > 0 {
@@ -125,8 +119,8 @@ func (d *DataNode) watchVolumes(ctx context.Context, c clock.Clock) {
 	})
 }
 
-// Handle adds to what the HTTP port serves, as http.ServeMux does.
-func (d *DataNode) Handle(pattern string, handler http.Handler) { d.mux.Handle(pattern, handler) }
+// Site is the HTTP server.
+func (d *DataNode) Site() *port.Site { return d.site }
 
 // ReadLocal serves a client in this process as the data port would, but hands over each packet in memory.
 func (d *DataNode) ReadLocal(request *wire.OpReadBlock, deliver func(checksum.Scheme, packet.Packet) bool) error {
@@ -157,7 +151,7 @@ func (d *DataNode) shutDown() error {
 	d.link.Close()
 	d.transfers.service.Dismiss()
 	d.cancel()
-	err = errors.Join(err, d.rpc.Close(), d.web.Close())
+	err = errors.Join(err, d.rpc.Close(), d.site.Close())
 	d.background.Wait()
 	return errors.Join(err, d.store.Close())
 }

@@ -6,44 +6,35 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
 
 	"github.com/tuskfs/tuskfs/blocks/event"
+	"github.com/tuskfs/tuskfs/journal/port"
 	"github.com/tuskfs/tuskfs/namespace/edit"
 )
 
-type listeners struct{ data, rpc, web net.Listener }
+type listeners struct {
+	data, rpc net.Listener
+	site      *port.Site
+}
 
-func listen(o Options) (listeners, error) {
-	var failures error
-	open := func(config net.ListenConfig, purpose, address string) net.Listener {
-		listener, err := config.Listen(context.Background(), "tcp", address)
-		if err != nil {
-			failures = errors.Join(failures, fmt.Errorf("the DataNode's %s port: %w", purpose, err))
-		}
-		return listener
-	}
+func listen(o Options) (l listeners, err error) {
 	// The time-outs find a dead peer, so keep-alive probes would only cost system calls.
 	data := net.ListenConfig{KeepAlive: -1}
 	data.SetMultipathTCP(false)
-	l := listeners{
-		data: open(data, "data", o.Address),
-		rpc:  open(net.ListenConfig{}, "IPC", o.IPCAddress),
-		web:  open(net.ListenConfig{}, "HTTP", o.HTTPAddress),
+	if l.data, err = o.Guard.ListenWith(data, "the DataNode's data port", o.Address); err != nil {
+		return l, err
 	}
-	if failures != nil {
-		return listeners{}, errors.Join(failures, l.close())
+	if l.rpc, err = o.Guard.Listen("the DataNode's IPC port", o.IPCAddress); err != nil {
+		return l, errors.Join(err, l.data.Close())
+	}
+	if l.site, err = o.Guard.OpenSite("the DataNode", o.Web); err != nil {
+		return l, errors.Join(err, l.data.Close(), l.rpc.Close())
 	}
 	return l, nil
 }
 
-func (l listeners) close() (err error) {
-	for _, listener := range []net.Listener{l.data, l.rpc, l.web} {
-		if listener != nil {
-			err = errors.Join(err, listener.Close())
-		}
-	}
-	return err
-}
+func (l listeners) close() error { return errors.Join(l.data.Close(), l.rpc.Close(), l.site.Close()) }
 
 func (l listeners) advertise(node edit.NodeID, o Options) (event.Address, error) {
 	bound := func(listener net.Listener) *net.TCPAddr { return listener.Addr().(*net.TCPAddr) }
@@ -62,8 +53,15 @@ func (l listeners) advertise(node edit.NodeID, o Options) (event.Address, error)
 		ID: node, IP: ip, Hostname: cmp.Or(o.Advertise.Hostname, ip),
 		TransferPort: cmp.Or(o.Advertise.TransferPort, bound(l.data).AddrPort().Port()),
 		IPCPort:      cmp.Or(o.Advertise.IPCPort, bound(l.rpc).AddrPort().Port()),
-		HTTPPort:     cmp.Or(o.Advertise.HTTPPort, bound(l.web).AddrPort().Port()),
+		HTTPPort:     cmp.Or(o.Advertise.HTTPPort, portOf(l.site.Addr().HTTP)),
+		HTTPSPort:    cmp.Or(o.Advertise.HTTPSPort, portOf(l.site.Addr().HTTPS)),
 	}, nil
+}
+
+// portOf is 0 for an address that is not served.
+func portOf(address string) uint16 {
+	parsed, _ := netip.ParseAddrPort(address)
+	return parsed.Port()
 }
 
 // outwardIP is this host's address on the route to the bus. Connecting a UDP socket sends nothing.

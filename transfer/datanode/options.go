@@ -9,6 +9,7 @@ import (
 	"github.com/tuskfs/tuskfs/journal/bus"
 	"github.com/tuskfs/tuskfs/journal/clock"
 	"github.com/tuskfs/tuskfs/journal/disk"
+	"github.com/tuskfs/tuskfs/journal/port"
 )
 
 // The defaults of Options, which are Apache's.
@@ -39,7 +40,9 @@ type Options struct {
 	Heartbeat   time.Duration
 
 	// Where it listens for block data, Hadoop RPC and HTTP. The default is a free port on loopback.
-	Address, IPCAddress, HTTPAddress string
+	Address, IPCAddress string
+	Web                 port.Web
+	Guard               port.Guard
 	// Advertise is where others reach it, as far as that differs from where it listens.
 	Advertise Advertise
 	// UseHostname reaches other DataNodes by name, not by IP address.
@@ -70,8 +73,8 @@ type Options struct {
 
 // Advertise holds a DataNode's public address. What is left zero is taken from its listeners.
 type Advertise struct {
-	IP, Hostname                    string
-	TransferPort, IPCPort, HTTPPort uint16
+	IP, Hostname                               string
+	TransferPort, IPCPort, HTTPPort, HTTPSPort uint16
 }
 
 func (o Options) withDefaults() Options {
@@ -80,7 +83,7 @@ func (o Options) withDefaults() Options {
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
 	o.Address = cmp.Or(o.Address, defaultAddress)
 	o.IPCAddress = cmp.Or(o.IPCAddress, defaultAddress)
-	o.HTTPAddress = cmp.Or(o.HTTPAddress, defaultAddress)
+	o.Web, o.Guard.Log = cmp.Or(o.Web, port.Web{HTTP: defaultAddress}), o.Log
 	o.BlockSize = cmp.Or(o.BlockSize, DefaultBlockSize)
 	o.MaxTransfers = cmp.Or(o.MaxTransfers, DefaultMaxTransfers)
 	o.Timeout = cmp.Or(o.Timeout, DefaultTimeout)

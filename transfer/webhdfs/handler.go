@@ -8,10 +8,6 @@ import (
 	"errors"
 	"io/fs"
 	"net/http"
-	"net/netip"
-	"net/url"
-	"os"
-	"slices"
 	"strings"
 
 	"github.com/tuskfs/tuskfs/transfer/client"
@@ -26,17 +22,14 @@ const Prefix = "/webhdfs/v1"
 type Options struct {
 	// StaticUser stands for a caller that names no user. The default is Hadoop's, dr.who.
 	StaticUser string
-	// Hostname is a name that callers on loopback may use, besides localhost and this host's own.
-	Hostname string
 }
 
 // An Operation serves one request. One that has begun its answer must not fail.
 type Operation func(w http.ResponseWriter, r *Request) error
 
-// Mount serves operations, which are keyed as in "GET OPEN", through a function such as http.ServeMux.Handle.
+// Mount serves operations, which are keyed as in "GET OPEN", through the Handle of a port.Site.
 func Mount(handle func(string, http.Handler), options Options, operations map[string]Operation) {
-	own, _ := os.Hostname() // Without one, the other names remain.
-	h := &handler{operations: operations, staticUser: cmp.Or(options.StaticUser, "dr.who"), names: []string{"localhost", own, options.Hostname}}
+	h := &handler{operations: operations, staticUser: cmp.Or(options.StaticUser, "dr.who")}
 	handle(Prefix, h)
 	handle(Prefix+"/", h)
 }
@@ -44,12 +37,9 @@ func Mount(handle func(string, http.Handler), options Options, operations map[st
 type handler struct {
 	operations map[string]Operation
 	staticUser string
-	names      []string
-	crossSite  http.CrossOriginProtection
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, raw *http.Request) {
-	w.Header().Set("X-Content-Type-Options", "nosniff") // A stored file is never taken for a page or a script.
 	w.Header().Set("Cache-Control", "no-cache")
 	if err := h.serve(w, raw); err != nil {
 		writeError(w, err)
@@ -57,9 +47,6 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, raw *http.Request) {
 }
 
 func (h *handler) serve(w http.ResponseWriter, raw *http.Request) error {
-	if err := cmp.Or(h.crossSite.Check(raw), h.checkHost(raw)); err != nil {
-		return ipc.Errorf(wire.AccessControlException, "%v", err)
-	}
 	r, err := newRequest(raw, h.staticUser)
 	if err != nil {
 		return err
@@ -69,21 +56,6 @@ func (h *handler) serve(w http.ResponseWriter, raw *http.Request) error {
 		return ipc.Errorf(wire.IllegalArgumentException, "Invalid value for webhdfs parameter \"op\": %s %.50q is unsupported", raw.Method, r.Op)
 	}
 	return operation(w, r)
-}
-
-// checkHost keeps a page whose own name was pointed at 127.0.0.1 from reaching a server there through a browser.
-func (h *handler) checkHost(r *http.Request) error {
-	name := (&url.URL{Host: r.Host}).Hostname()
-	_, notAnIP := netip.ParseAddr(name)
-	if notAnIP == nil || !callerOf(r).IsLoopback() || slices.ContainsFunc(h.names, func(own string) bool { return strings.EqualFold(own, name) }) {
-		return nil
-	}
-	return errors.New("on loopback, this server answers only to an IP address, localhost, or its own host name")
-}
-
-func callerOf(r *http.Request) netip.Addr {
-	caller, _ := netip.ParseAddrPort(r.RemoteAddr) // The server wrote it.
-	return caller.Addr().Unmap()
 }
 
 // Object is a JSON object.

@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tuskfs/tuskfs/journal/port"
 	"github.com/tuskfs/tuskfs/transfer/client"
 	"github.com/tuskfs/tuskfs/transfer/ipc"
 	"github.com/tuskfs/tuskfs/transfer/wire"
@@ -39,7 +40,7 @@ func newRequest(raw *http.Request, staticUser string) (*Request, error) {
 	if err != nil {
 		return nil, ipc.Errorf(wire.IllegalArgumentException, "Invalid query: %v", err)
 	}
-	r := &Request{Request: raw, Path: path.Clean("/" + strings.TrimPrefix(raw.URL.Path, Prefix)), Caller: callerOf(raw), Query: url.Values{}}
+	r := &Request{Request: raw, Path: path.Clean("/" + strings.TrimPrefix(raw.URL.Path, Prefix)), Caller: port.Caller(raw), Query: url.Values{}}
 	if slices.Contains(strings.Split(raw.URL.Path, "/"), "..") {
 		return nil, ipc.Errorf(wire.InvalidPathException, "Invalid path name %s", raw.URL.Path)
 	}
