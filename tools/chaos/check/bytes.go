@@ -31,6 +31,8 @@ type ledger struct {
 	// cuts holds the spans in which bytes that a reader could see may have been taken away.
 	cuts  []history.Span
 	drops []history.Span // The faults that drop what is not synced.
+
+	checkedIn int // The last round in which its replicas were found whole.
 }
 
 // checkBytes follows each file through its owner's calls, checks each read of it, and returns what it must hold now.
@@ -117,6 +119,23 @@ func (l *ledger) enter(call *history.Call) (err error) {
 		return errors.New("a call that nothing stood in the way of was refused")
 	}
 	return err
+}
+
+// conclude takes the file's state once every lease has ended. From then on it may not change.
+func (l *ledger) conclude(found bool, length int64) error {
+	v := l.last()
+	switch {
+	case !found && v.mustExist:
+		return errors.New("the file is lost")
+	case found && v.mustBeGone:
+		return errors.New("the file is back after its delete")
+	case found:
+		if err := l.checkLength(v, length, math.MaxInt64); err != nil {
+			return err
+		}
+	}
+	l.versions = []version{{data: v.data[:length], flushed: length, synced: length, mustExist: found, mustBeGone: !found}}
+	return nil
 }
 
 // checkLength compares a length that was seen by the given time with what was promised and written.

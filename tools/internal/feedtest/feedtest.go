@@ -3,19 +3,17 @@ package feedtest
 
 import (
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"path"
-	"strings"
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/tuskfs/tuskfs/projections/feed"
 	"github.com/tuskfs/tuskfs/projections/feed/change"
+	"github.com/tuskfs/tuskfs/tools/internal/feedtree"
 	"github.com/tuskfs/tuskfs/transfer/client"
 )
 
@@ -65,52 +63,6 @@ func Work(t testing.TB, c *client.Client, random *rand.Rand, calls int) {
 	}
 }
 
-// tree describes each file and folder by its path.
-type tree map[string]string
-
-func describe(folder bool, length int64, owner string, mode uint16) string {
-	return fmt.Sprintf("folder %v, %d bytes, %s, %o", folder, length, owner, mode)
-}
-
-func (tr tree) move(from, to string) {
-	for at, entry := range maps.Clone(tr) {
-		if rest, below := strings.CutPrefix(at+"/", from+"/"); below {
-			if delete(tr, at); to != "" {
-				tr[path.Join(to, rest)] = entry
-			}
-		}
-	}
-}
-
-// apply refuses a change that does not fit, so that a lost one shows even if a later one would hide it.
-func (tr tree) apply(c *change.Change) error {
-	_, exists := tr[c.Path]
-	_, parentExists := tr[path.Dir(c.Path)]
-	isNew := c.Op == change.Exists || c.Op == "mkdir" || c.Op == "undelete" || c.Op == "create" && !c.Replaced
-	switch {
-	case c.Side == change.To:
-	case exists == isNew || !parentExists && c.Path != "/":
-		return fmt.Errorf("it does not fit the tree: %+v", *c)
-	case c.Op == "delete" || c.Op == "rename":
-		tr.move(c.Path, c.Dest)
-	default:
-		tr[c.Path] = describe(c.Folder, c.Length, c.Owner, c.Mode)
-	}
-	return nil
-}
-
-func (tr tree) list(t testing.TB, c *client.Client, at string) {
-	status, err := c.Stat(t.Context(), at)
-	must(t, err)
-	if tr[at] = describe(status.IsDir, status.Size, status.Owner, uint16(status.Perm)); !status.IsDir {
-		return
-	}
-	for child, err := range c.List(t.Context(), at) {
-		must(t, err)
-		tr.list(t, c, child.Path)
-	}
-}
-
 func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
@@ -142,19 +94,14 @@ func Check(t testing.TB, conn *nats.Conn, c *client.Client) map[string]int {
 	t.Helper()
 	end := fmt.Sprint("/end-", rand.Uint64())
 	must(t, c.Mkdir(t.Context(), end, 0o755))
-	got, want, ops, next := tree{}, tree{}, map[string]int{}, Consume(t, conn)
-	for last := (change.Change{}); last.Path != end; {
-		now := next()
-		if len(ops) > 0 && (!now.After(&last) || now.Index != 0 && (now.Txid != last.Txid || now.Index != last.Index+1)) {
-			t.Fatalf("%d.%d follows %d.%d", now.Txid, now.Index, last.Txid, last.Index)
-		}
-		must(t, got.apply(&now))
+	got, ops, next := feedtree.Tree{}, map[string]int{}, Consume(t, conn)
+	for now := (change.Change{}); now.Path != end; {
+		now = next()
+		must(t, got.Apply(&now))
 		ops[now.Op]++
-		last = now
 	}
-	want.list(t, c, "/")
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Fatalf("the NameNode's tree (-) and the consumer's (+):\n%s", diff)
-	}
+	want, err := feedtree.ListAll(t.Context(), c)
+	must(t, err)
+	must(t, got.Compare(want))
 	return ops
 }
