@@ -1,0 +1,162 @@
+// Package fault chooses faults from a seed, and does them to a cluster.
+package fault
+
+import (
+	"math/rand/v2"
+	"syscall"
+	"time"
+
+	"github.com/tuskfs/tuskfs/journal/disk"
+	"github.com/tuskfs/tuskfs/tools/chaos/cluster"
+	"github.com/tuskfs/tuskfs/tools/internal/layout"
+)
+
+// everything is the target of a fault that hits no one kind of daemon.
+const everything layout.Kind = "all"
+
+// harm is what a fault takes from a disk.
+type harm int
+
+const (
+	losesNothing harm = iota
+	losesUnsynced
+	losesStored // Only another daemon's copy can bring it back.
+)
+
+type kind struct {
+	name    string
+	targets []layout.Kind
+	harm    harm
+	// run breaks something, calls hold, and mends it.
+	run func(*trial) error
+}
+
+var kinds = []kind{
+	{"kill", cluster.Kinds, losesNothing, kill},
+	{"freeze", cluster.Kinds, losesNothing, freeze},
+	{"partition", cluster.Kinds, losesNothing, partition},
+	{"one-way", cluster.Kinds, losesNothing, oneWay},
+	{"split", []layout.Kind{everything}, losesNothing, split},
+	{"delay", cluster.Kinds, losesNothing, delay},
+	{"full-disk", cluster.Kinds, losesNothing, fillDisk},
+	{"io-error", cluster.Kinds, losesNothing, failDisk},
+	{"slow-disk", cluster.Kinds, losesNothing, slowDisk},
+	{"flip-segment", []layout.Kind{layout.JournalNode, layout.NameNode}, losesStored, flip(`^edits_`)},
+	{"flip-image", []layout.Kind{layout.NameNode}, losesStored, flip(`^fsimage_\d+$`)},
+	{"flip-replica", []layout.Kind{layout.DataNode}, losesStored, flip(`^blk_`)},
+	{"wipe", cluster.Kinds, losesStored, wipe},
+	{"clock", cluster.Kinds, losesNothing, jumpClock},
+	{"rolling", cluster.Kinds, losesNothing, restartInTurn},
+	{"power", cluster.Kinds, losesUnsynced, losePower},
+	{"power-all", []layout.Kind{everything}, losesUnsynced, losePower},
+}
+
+// Names lists the kinds of fault.
+func Names() (names []string) {
+	for _, k := range kinds {
+		names = append(names, k.name)
+	}
+	return names
+}
+
+func kill(t *trial) error {
+	t.victim.Kill()
+	t.hold("")
+	t.victim.Start()
+	return nil
+}
+
+func freeze(t *trial) error {
+	defer t.victim.Freeze()()
+	t.hold("")
+	return nil
+}
+
+func losePower(t *trial) error {
+	nodes := []*cluster.Node{t.victim}
+	if t.Target == everything {
+		nodes = t.cluster.Nodes(cluster.Kinds...)
+	}
+	cluster.LosePower(nodes...)
+	t.hold("")
+	for _, index := range t.random.Perm(len(nodes)) {
+		nodes[index].Start()
+		t.sleep(between(t.random, 0, 100*time.Millisecond))
+	}
+	return nil
+}
+
+func wipe(t *trial) error {
+	err := t.victim.Wipe(t.random.Uint64())
+	t.hold("")
+	t.victim.Start()
+	return err
+}
+
+func restartInTurn(t *trial) error {
+	t.victim = nil
+	t.begin("")
+	nodes := t.cluster.Nodes(t.Target)
+	for _, index := range t.random.Perm(len(nodes)) {
+		nodes[index].Stop()
+		nodes[index].Start()
+		if err := nodes[index].AwaitRunning(t.ctx); err != nil {
+			return err
+		}
+		t.sleep(t.Lasts / time.Duration(len(nodes)))
+	}
+	return nil
+}
+
+func jumpClock(t *trial) error {
+	offset := oneOf(t.random, 5*time.Second, 15*time.Minute, 3*time.Hour, 400*24*time.Hour) * oneOf[time.Duration](t.random, 1, -1)
+	t.victim.SetClock(offset)
+	t.hold("by %v", offset)
+	t.victim.SetClock(0)
+	return nil
+}
+
+func fillDisk(t *trial) error {
+	const roomy, mostLeft = 1 << 40, 20_000
+	space, err := t.victim.Disk().Space("/")
+	if err != nil {
+		return err
+	}
+	left := t.random.Int64N(mostLeft)
+	t.victim.Disk().SetCapacity(space.Total - space.Free + left)
+	t.hold("with %d bytes left", left)
+	t.victim.Disk().SetCapacity(roomy)
+	return nil
+}
+
+func failDisk(t *trial) error {
+	only, share := oneOf(t.random, "", "", disk.OpRead, disk.OpWrite, disk.OpSync, disk.OpRename), oneOf(t.random, 0.05, 0.3, 1)
+	t.victim.FailDisk(func(op disk.Op, _ string) error {
+		if (only == "" || op == only) && rand.Float64() < share { // The order of the calls is not seeded either.
+			return syscall.EIO
+		}
+		return nil
+	})
+	t.hold("in %.0f%% of the calls %s", 100*share, only)
+	t.victim.FailDisk(nil)
+	return nil
+}
+
+func slowDisk(t *trial) error {
+	pause := oneOf(t.random, 20*time.Millisecond, 300*time.Millisecond, t.Lasts)
+	t.victim.Disk().SetFault(func(op disk.Op, _ string) error {
+		if op == disk.OpSync {
+			time.Sleep(pause)
+		}
+		return nil
+	})
+	t.hold("by %v a sync", pause)
+	t.victim.Disk().SetFault(nil)
+	return nil
+}
+
+func oneOf[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
+
+func between(random *rand.Rand, least, most time.Duration) time.Duration {
+	return (least + time.Duration(random.Int64N(int64(most-least)))).Round(time.Millisecond)
+}

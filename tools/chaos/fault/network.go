@@ -1,0 +1,91 @@
+package fault
+
+import (
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/tuskfs/tuskfs/tools/chaos/cluster"
+	"github.com/tuskfs/tuskfs/tools/chaos/network"
+	"github.com/tuskfs/tuskfs/tools/internal/layout"
+)
+
+// group is some machines, under a name for the log.
+type group struct {
+	name    string
+	members []netip.Addr
+}
+
+func (g group) pathsTo(other group) (paths []network.Path) {
+	for _, from := range g.members {
+		for _, to := range other.members {
+			paths = append(paths, network.Path{From: from, To: to})
+		}
+	}
+	return paths
+}
+
+func (g group) pathsWith(other group) []network.Path {
+	return slices.Concat(g.pathsTo(other), other.pathsTo(g))
+}
+
+func groupOf(nodes ...*cluster.Node) (g group) {
+	for i, node := range nodes {
+		if g.members = append(g.members, node.Address); i > 0 {
+			g.name += ","
+		}
+		g.name += node.Name
+	}
+	return g
+}
+
+// peers chooses whom the victim loses. Losing only some is the harder case: the others still take it for well.
+func (t *trial) peers() group {
+	return oneOf(t.random,
+		group{"everybody", t.cluster.Addresses()},
+		group{"everybody", t.cluster.Addresses()},
+		groupOf(t.cluster.Nodes(cluster.Kinds...)...).named("every daemon"),
+		groupOf(t.cluster.Nodes(layout.JournalNode)...),
+		groupOf(t.cluster.Nodes(oneOf(t.random, layout.NameNode, layout.DataNode))...),
+		t.half(),
+	)
+}
+
+func (g group) named(name string) group { return group{name, g.members} }
+
+func (t *trial) half() group {
+	return groupOf(slices.DeleteFunc(t.cluster.Nodes(cluster.Kinds...), func(*cluster.Node) bool { return t.random.IntN(2) == 0 })...)
+}
+
+func partition(t *trial) error {
+	peers := t.peers()
+	defer t.cluster.Network.Cut(groupOf(t.victim).pathsWith(peers))()
+	t.hold("from %s", peers.name)
+	return nil
+}
+
+func oneWay(t *trial) error {
+	from, to := groupOf(t.victim), t.peers()
+	if t.random.IntN(2) == 0 {
+		from, to = to, from
+	}
+	defer t.cluster.Network.Cut(from.pathsTo(to))()
+	t.hold("from %s to %s", from.name, to.name)
+	return nil
+}
+
+// split leaves the clients in reach of both sides.
+func split(t *trial) error {
+	side, rest := t.half(), groupOf(t.cluster.Nodes(cluster.Kinds...)...)
+	rest.members = slices.DeleteFunc(rest.members, func(a netip.Addr) bool { return slices.Contains(side.members, a) })
+	defer t.cluster.Network.Cut(side.pathsWith(rest))()
+	t.hold("%s from the rest", side.name)
+	return nil
+}
+
+func delay(t *trial) error {
+	peers, by := t.peers(), oneOf(t.random, 10*time.Millisecond, 100*time.Millisecond, 400*time.Millisecond, 1200*time.Millisecond)
+	defer t.cluster.Network.Delay(groupOf(t.victim).pathsWith(peers), by)()
+	t.hold("by %v each way, with %s", by, peers.name)
+	return nil
+}
