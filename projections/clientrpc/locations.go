@@ -13,11 +13,9 @@ import (
 	"github.com/tuskfs/tuskfs/namespace/edit"
 	"github.com/tuskfs/tuskfs/projections/fleet"
 	"github.com/tuskfs/tuskfs/transfer/ipc"
+	"github.com/tuskfs/tuskfs/transfer/token"
 	"github.com/tuskfs/tuskfs/transfer/wire"
 )
-
-// noToken is what Hadoop sends while block access tokens are off.
-var noToken = wire.Token_builder{Identifier: []byte{}, Password: []byte{}, Kind: new(""), Service: new("")}.Build()
 
 // nodeMessages describe a DataNode. They are built once a heartbeat, and shared by all replies.
 type nodeMessages struct {
@@ -51,13 +49,18 @@ func messagesOf(node *fleet.Node) *nodeMessages {
 
 func milliseconds(t time.Time) *uint64 { return new(uint64(max(0, t.UnixMilli()))) }
 
+// grant is for a caller whose right to the access has been checked.
+func (s *service) grant(access token.Access) token.Grant {
+	return token.Grant{Access: access, Expiry: s.options.Clock.Now().Add(s.options.TokenLifetime)}
+}
+
 // located is the one place where a block is given its DataNodes and its token.
-func (s *service) located(block edit.Block, offset int64, nodes []*fleet.Node, corrupt bool) *wire.LocatedBlock {
+func (s *service) located(block edit.Block, offset int64, nodes []*fleet.Node, corrupt bool, grant token.Grant) *wire.LocatedBlock {
 	located := wire.LocatedBlock_builder{
 		B: wire.ExtendedBlock_builder{
-			PoolId: &s.pool, BlockId: new(uint64(block.ID)), GenerationStamp: new(uint64(block.Stamp)), NumBytes: new(uint64(block.Length)),
+			PoolId: &s.fileSystem.Pool, BlockId: new(uint64(block.ID)), GenerationStamp: new(uint64(block.Stamp)), NumBytes: new(uint64(block.Length)),
 		}.Build(),
-		Offset: new(uint64(offset)), Corrupt: &corrupt, BlockToken: noToken,
+		Offset: new(uint64(offset)), Corrupt: &corrupt, BlockToken: s.keys.Issue(s.fileSystem, block.ID, grant),
 	}.Build()
 	located.ProtoReflect().SetUnknown(slices.Concat(convertAll(nodes, func(node *fleet.Node) []byte { return messagesOf(node).location })...))
 	return located
@@ -75,11 +78,11 @@ func (s *service) nodesOf(ids []edit.NodeID) []*fleet.Node {
 
 // forWriter keeps the pipeline's order.
 func (s *service) forWriter(block namespace.FileBlock) *wire.LocatedBlock {
-	return s.located(block.Block, block.Offset, s.nodesOf(block.Pipeline), false)
+	return s.located(block.Block, block.Offset, s.nodesOf(block.Pipeline), false, s.grant(token.Write))
 }
 
 // locations lists a file's blocks in a range for a reader. Whole is false if one of them has no known replica.
-func (c *call) locations(view *namespace.View, file *namespace.Status, offset, length int64) (_ *wire.LocatedBlocks, whole bool) {
+func (c *call) locations(view *namespace.View, file *namespace.Status, offset, length int64, grant token.Grant) (_ *wire.LocatedBlocks, whole bool) {
 	answer := wire.LocatedBlocks_builder{FileLength: new(uint64(file.Length)), UnderConstruction: &file.Open, IsLastBlockComplete: new(false)}
 	view = view.Of(file)
 	last, hasBlocks := view.LastBlock(file.ID)
@@ -90,7 +93,7 @@ func (c *call) locations(view *namespace.View, file *namespace.Status, offset, l
 	locate := func(block namespace.FileBlock) *wire.LocatedBlock {
 		nodes, corrupt := c.node.Fleet().Locate(block.ID, c.who.Address)
 		whole = whole && len(nodes) > 0
-		return c.located(block.Block, block.Offset, nodes, corrupt)
+		return c.located(block.Block, block.Offset, nodes, corrupt, grant)
 	}
 	end := offset + min(max(length, 1), math.MaxInt64-offset)
 	for block := range view.Blocks(file.ID, offset) {
@@ -121,7 +124,7 @@ func getBlockLocations(c *call, r *wire.GetBlockLocationsRequest) {
 			c.Fail(err)
 			return true
 		}
-		locations, whole := c.locations(view, &file, offset, length)
+		locations, whole := c.locations(view, &file, offset, length, c.grant(token.Read))
 		if !whole && !makeDo {
 			return false
 		}
@@ -134,8 +137,8 @@ func getBlockLocations(c *call, r *wire.GetBlockLocationsRequest) {
 // blockOf gives the zero block for an absent one.
 func (s *service) blockOf(block *wire.ExtendedBlock) (edit.Block, error) {
 	switch {
-	case block != nil && block.GetPoolId() != s.pool:
-		return edit.Block{}, ipc.Errorf(wire.IOException, "Unexpected BlockPoolId %.100s - expected %s", block.GetPoolId(), s.pool)
+	case block != nil && block.GetPoolId() != s.fileSystem.Pool:
+		return edit.Block{}, ipc.Errorf(wire.IOException, "Unexpected BlockPoolId %.100s - expected %s", block.GetPoolId(), s.fileSystem.Pool)
 	case int64(block.GetNumBytes()) < 0:
 		return edit.Block{}, ipc.Errorf(wire.HadoopIllegalArgument, "block %d has a negative length", block.GetBlockId())
 	}

@@ -6,12 +6,14 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/tuskfs/tuskfs/blocks/event"
 	"github.com/tuskfs/tuskfs/journal/clock"
 	"github.com/tuskfs/tuskfs/journal/disk"
 	"github.com/tuskfs/tuskfs/projections/audit"
 	"github.com/tuskfs/tuskfs/projections/namenode"
 	"github.com/tuskfs/tuskfs/projections/users"
 	"github.com/tuskfs/tuskfs/transfer/ipc"
+	"github.com/tuskfs/tuskfs/transfer/token"
 	"github.com/tuskfs/tuskfs/transfer/wire"
 )
 
@@ -20,6 +22,10 @@ type Options struct {
 	Disk  disk.Disk
 	Clock clock.Clock
 	Log   *slog.Logger
+
+	// Secret signs block access tokens, which are good for TokenLifetime.
+	Secret        []byte
+	TokenLifetime time.Duration
 
 	Defaults   Defaults
 	ListLimit  int        // Entries in one page of a listing.
@@ -42,10 +48,11 @@ type Defaults struct {
 }
 
 type service struct {
-	node    *namenode.NameNode
-	options Options
-	users   *users.Directory
-	pool    string
+	node       *namenode.NameNode
+	options    Options
+	users      *users.Directory
+	keys       *token.Keys
+	fileSystem event.Identity
 }
 
 // Routes returns the handlers of every protocol that a NameNode speaks, and the directory of users that they go by.
@@ -54,7 +61,14 @@ func Routes(node *namenode.NameNode, options Options) (ipc.Routes, *users.Direct
 	if err != nil {
 		return nil, nil, err
 	}
-	s := &service{node: node, options: options, users: users.New(settings, options.Clock.Now, options.Log), pool: node.Identity().PoolID}
+	keys, err := token.NewKeys(options.Secret)
+	if err != nil {
+		return nil, nil, err
+	}
+	s := &service{
+		node: node, options: options, users: users.New(settings, options.Clock.Now, options.Log),
+		keys: keys, fileSystem: event.Identity{Cluster: node.Identity().ClusterID, Pool: node.Identity().PoolID},
+	}
 	routes := ipc.Routes{}
 	for protocol, methods := range protocols {
 		routes[protocol] = map[string]ipc.Handler{}

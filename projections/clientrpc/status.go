@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/tuskfs/tuskfs/namespace"
+	"github.com/tuskfs/tuskfs/transfer/token"
 	"github.com/tuskfs/tuskfs/transfer/wire"
 )
 
@@ -34,25 +35,25 @@ func getFileLinkInfo(c *call, view *namespace.View, r *wire.GetFileLinkInfoReque
 }
 
 // withLocations is wireStatus with all of a file's blocks. Whole is false if one has no known replica.
-func (c *call) withLocations(view *namespace.View, s *namespace.Status) (_ *wire.HdfsFileStatus, whole bool) {
+func (c *call) withLocations(view *namespace.View, s *namespace.Status, grant token.Grant) (_ *wire.HdfsFileStatus, whole bool) {
 	status := wireStatus(s)
 	if s.Folder {
 		return status, true
 	}
-	locations, whole := c.locations(view, s, 0, math.MaxInt64)
+	locations, whole := c.locations(view, s, 0, math.MaxInt64, grant)
 	status.SetLocations(locations)
 	return status, whole
 }
 
 func getLocatedFileInfo(c *call, r *wire.GetLocatedFileInfoRequest) {
 	c.node.ReadLocated(c, r.GetSrc(), func(view *namespace.View, makeDo bool) bool {
-		stat, response := view.Stat, new(wire.GetLocatedFileInfoResponse)
+		stat, grant, response := view.Stat, token.Grant{}, new(wire.GetLocatedFileInfoResponse)
 		if r.GetNeedBlockToken() {
-			stat = view.StatReadable
+			stat, grant = view.StatReadable, c.grant(token.Read)
 		}
 		found, err := stat(c.who, r.GetSrc())
 		if err == nil {
-			status, whole := c.withLocations(view, &found)
+			status, whole := c.withLocations(view, &found, grant)
 			if !whole && !makeDo {
 				return false
 			}
@@ -76,7 +77,7 @@ func getListing(c *call, r *wire.GetListingRequest) {
 		plain, whole, entriesLeft, locationsLeft := (*buffer)[:0], true, c.options.ListLimit, c.options.ListLimit
 		remaining, err := view.List(c.who, r.GetSrc(), string(r.GetStartAfter()), func(entry *namespace.Status) bool {
 			if r.GetNeedLocation() {
-				status, found := c.withLocations(view, entry)
+				status, found := c.withLocations(view, entry, token.Grant{}) // Who may list a file need not be allowed to read it.
 				located, whole = append(located, status), whole && found
 				locationsLeft -= entry.Blocks * int(entry.Replication)
 			} else {

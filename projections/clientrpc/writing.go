@@ -8,6 +8,7 @@ import (
 	"github.com/tuskfs/tuskfs/projections/fleet"
 	"github.com/tuskfs/tuskfs/projections/namenode"
 	"github.com/tuskfs/tuskfs/transfer/ipc"
+	"github.com/tuskfs/tuskfs/transfer/token"
 	"github.com/tuskfs/tuskfs/transfer/wire"
 )
 
@@ -100,8 +101,8 @@ func getAdditionalDatanode(c *call, r *wire.GetAdditionalDatanodeRequest) {
 		},
 	}
 	c.withBlock(r.GetBlk(), func(block edit.Block) {
-		c.node.AdditionalNodes(c, request, func(added []*fleet.Node) {
-			pipeline := c.located(block, -1, append(c.nodesOf(existing), added...), false)
+		c.node.AdditionalNodes(c, request, block.ID, func(added []*fleet.Node) {
+			pipeline := c.located(block, -1, append(c.nodesOf(existing), added...), false, c.grant(token.Copy))
 			c.Reply(wire.GetAdditionalDatanodeResponse_builder{Block: pipeline}.Build())
 		})
 	})
@@ -117,7 +118,7 @@ func updateBlockForPipeline(c *call, r *wire.UpdateBlockForPipelineRequest) {
 		})
 		c.node.Write(c, m, func(outcome *namenode.Outcome) {
 			block.Stamp = outcome.Block.Stamp
-			c.Reply(wire.UpdateBlockForPipelineResponse_builder{Block: c.located(block, -1, nil, false)}.Build())
+			c.Reply(wire.UpdateBlockForPipelineResponse_builder{Block: c.located(block, -1, nil, false, c.grant(token.Write))}.Build())
 		})
 	})
 }

@@ -109,8 +109,14 @@ func idsOf(nodes []*fleet.Node) []edit.NodeID {
 }
 
 // AdditionalNodes chooses replacements for a pipeline. It may find none.
-func (n *NameNode) AdditionalNodes(call Call, r *BlockRequest, answer func([]*fleet.Node)) {
-	n.withOpenFile(call, "Cannot add datanode; src=", r, func(*namespace.OpenFile) { answer(n.fleet.Choose(r.Placement)) })
+func (n *NameNode) AdditionalNodes(call Call, r *BlockRequest, block edit.BlockID, answer func([]*fleet.Node)) {
+	n.withOpenFile(call, "Cannot add datanode; src=", r, func(file *namespace.OpenFile) {
+		if file.Last.ID != block { // The answer lets its holder copy the block to anywhere.
+			call.Fail(fmt.Errorf("blk_%d is not the last block of %s", block, r.File.Path))
+			return
+		}
+		answer(n.fleet.Choose(r.Placement))
+	})
 }
 
 // Complete closes a file once its last block has been reported, and answers false if that takes too long.

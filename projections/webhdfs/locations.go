@@ -1,6 +1,7 @@
 package webhdfs
 
 import (
+	"encoding/base64"
 	"fmt"
 	"math"
 
@@ -54,10 +55,19 @@ func describeBlock(located *wire.LocatedBlock) rest.Object {
 	b := located.GetB()
 	return rest.Object{
 		"block":       rest.Object{"blockPoolId": b.GetPoolId(), "blockId": b.GetBlockId(), "numBytes": b.GetNumBytes(), "generationStamp": b.GetGenerationStamp()},
-		"blockToken":  rest.Object{"urlString": "AAAAAA"}, // Four empty fields: no token.
+		"blockToken":  rest.Object{"urlString": tokenText(located.GetBlockToken())},
 		"startOffset": located.GetOffset(), "isCorrupt": located.GetCorrupt(), "storageTypes": storageNames(located.GetStorageTypes()),
 		"locations": each(located.GetLocs(), describeNode), "cachedLocations": []string{},
 	}
+}
+
+// tokenText is a token as Java writes it: each field after its length, which takes one byte for fields as short as ours.
+func tokenText(token *wire.Token) string {
+	var out []byte
+	for _, field := range [][]byte{token.GetIdentifier(), token.GetPassword(), []byte(token.GetKind()), []byte(token.GetService())} {
+		out = append(append(out, byte(len(field))), field...)
+	}
+	return base64.RawURLEncoding.EncodeToString(out)
 }
 
 func describeNode(n *wire.DatanodeInfo) rest.Object {

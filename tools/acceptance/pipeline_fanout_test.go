@@ -35,7 +35,7 @@ func TestPipelineFanOut(t *testing.T) {
 			data := make([]byte, length)
 			_, err := io.ReadFull(pipelinetest.Content(path), data)
 			noError(t, err)
-			writeAlone(t, added.GetBlock().GetLocs()[i].GetId(), added.GetBlock().GetB(), data, finish)
+			writeAlone(t, added.GetBlock().GetLocs()[i].GetId(), added.GetBlock(), data, finish)
 		}
 		return added.GetBlock().GetB()
 	}
@@ -57,13 +57,14 @@ func TestPipelineFanOut(t *testing.T) {
 }
 
 // writeAlone sends data to one DataNode, waits for its acks, and hangs up.
-func writeAlone(t *testing.T, node *wire.DatanodeID, block *wire.ExtendedBlock, data []byte, finish bool) {
+func writeAlone(t *testing.T, node *wire.DatanodeID, located *wire.LocatedBlock, data []byte, finish bool) {
 	t.Helper()
 	conn, err := net.Dial("tcp", net.JoinHostPort(node.GetIpAddr(), strconv.Itoa(int(node.GetXferPort()))))
 	noError(t, err)
 	defer conn.Close()
+	block := located.GetB()
 	noError(t, packet.WriteOp(conn, packet.OpWriteBlock, wire.OpWriteBlock_builder{
-		Header: wire.ClientOperationHeader_builder{BaseHeader: wire.BaseHeader_builder{Block: block}.Build(), ClientName: new(fanOutWriter)}.Build(),
+		Header: wire.ClientOperationHeader_builder{BaseHeader: wire.BaseHeader_builder{Block: block, Token: located.GetBlockToken()}.Build(), ClientName: new(fanOutWriter)}.Build(),
 		Stage:  wire.BlockConstructionStage_PIPELINE_SETUP_CREATE.Enum(), PipelineSize: new(uint32(1)), MinBytesRcvd: new(uint64(0)), MaxBytesRcvd: new(uint64(0)),
 		LatestGenerationStamp: new(block.GetGenerationStamp()), RequestedChecksum: packet.ChecksumToWire(checksum.Default),
 	}.Build()))

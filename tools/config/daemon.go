@@ -21,7 +21,6 @@ var unserved = []struct {
 	{"dfs.encryption.key.provider.uri", "encryption at rest", nil},
 	{"dfs.encrypt.data.transfer", "wire encryption", []string{"false"}},
 	{"dfs.data.transfer.protection", "SASL for data transfer", nil},
-	{"dfs.block.access.token.enable", "block access tokens", []string{"false"}},
 	{"dfs.namenode.inode.attributes.provider.class", "authorization plug-ins", nil},
 	{"dfs.namenode.edits.dir.minimum", "way to make a commit wait for local copies of the edits", []string{"0", "1"}},
 }

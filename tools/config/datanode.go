@@ -18,10 +18,12 @@ func (c *Config) DataNode() (datanode.Options, error) {
 	text, _ := r.journalURI()
 	uri, err := journal.ParseURI(text)
 	r.errs = append(r.errs, err)
+	secret := r.secret()
 	o := datanode.Options{
 		Bus:         uri.Members,
 		Journal:     uri.Name,
-		Credentials: bus.ReadWrite(r.secret()).Over(r.busTLS()),
+		Credentials: bus.ReadWrite(secret).Over(r.busTLS()),
+		Secret:      secret,
 		Heartbeat:   r.period("dfs.heartbeat.interval", 3*time.Second, time.Second),
 
 		Address:     r.address("dfs.datanode.address", "127.0.0.1:9866"),

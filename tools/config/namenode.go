@@ -11,6 +11,7 @@ import (
 	"github.com/tuskfs/tuskfs/projections/clientrpc"
 	"github.com/tuskfs/tuskfs/projections/namenode"
 	"github.com/tuskfs/tuskfs/projections/nameserver"
+	"github.com/tuskfs/tuskfs/transfer/token"
 	"github.com/tuskfs/tuskfs/transfer/wire"
 )
 
@@ -41,7 +42,7 @@ func (c *Config) NameNode() (nameserver.Options, error) {
 		Guard: r.guard(),
 	}
 	o.WebHDFS.Options, o.WebHDFS.HomePrefix = r.webHDFS(), o.Trash.Homes
-	o.Protocols.Defaults.TrashInterval = o.Trash.Interval
+	o.Protocols.Defaults.TrashInterval, o.Protocols.Secret = o.Trash.Interval, storage.Journal.Secret
 	for _, peer := range peers {
 		o.Peers = append(o.Peers, namenode.Peer{RPC: peer.RPC, ZKFC: peer.ZKFC})
 	}
@@ -79,9 +80,10 @@ func (r *reader) protocols() clientrpc.Options {
 			PacketSize:       r.integer("dfs.client-write-packet-size", 64<<10, 1),
 			BufferSize:       r.integer("io.file.buffer.size", 4096, 1),
 		},
-		ListLimit:  r.integer("dfs.ls.limit", 1000, 1),
-		EventLimit: r.integer("dfs.namenode.inotify.max.events.per.rpc", 1000, 1),
-		LogFolder:  r.text("hadoop.log.dir", cmp.Or(os.Getenv("HADOOP_LOG_DIR"), "${hadoop.tmp.dir}/logs")),
-		Users:      r.Config.currentUsers,
+		TokenLifetime: r.period("dfs.block.access.token.lifetime", token.DefaultLifetime, time.Minute),
+		ListLimit:     r.integer("dfs.ls.limit", 1000, 1),
+		EventLimit:    r.integer("dfs.namenode.inotify.max.events.per.rpc", 1000, 1),
+		LogFolder:     r.text("hadoop.log.dir", cmp.Or(os.Getenv("HADOOP_LOG_DIR"), "${hadoop.tmp.dir}/logs")),
+		Users:         r.Config.currentUsers,
 	}
 }

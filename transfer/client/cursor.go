@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tuskfs/tuskfs/transfer/packet"
 	"github.com/tuskfs/tuskfs/transfer/wire"
 )
 
@@ -42,7 +43,7 @@ func (c *cursor) fill() error {
 			c.receive(failures)
 			continue
 		}
-		if node := r.choose(block, failures); node != nil {
+		if node := r.choose(block, failures); node != nil && (relocations > 0 || !tokenRefused(failures)) {
 			c.connect(block, node, failures)
 			continue
 		}
@@ -109,6 +110,21 @@ func (c *cursor) close() {
 		c.stream.close()
 	}
 	c.stream, c.ready = nil, nil
+}
+
+// tokenRefused tells whether the block needs a new token, which the other DataNodes would want too.
+func tokenRefused(failures map[*wire.DatanodeInfo]error) bool {
+	for _, err := range failures {
+		if isTokenRefusal(err) {
+			return true
+		}
+	}
+	return false
+}
+
+func isTokenRefusal(err error) bool {
+	refused, ok := errors.AsType[*packet.RefusedError](err)
+	return ok && refused.Status == wire.Status_ERROR_ACCESS_TOKEN
 }
 
 func allCorrupt(failures map[*wire.DatanodeInfo]error) bool {

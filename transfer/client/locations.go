@@ -122,6 +122,9 @@ func (r *Reader) choose(block *wire.LocatedBlock, failures map[*wire.DatanodeInf
 // shun notes that a DataNode failed, and names it in the error.
 func (r *Reader) shun(node *wire.DatanodeInfo, err error) error {
 	err = nodeError(node, err)
+	if isTokenRefusal(err) {
+		return err // Tokens expire, through no fault of the DataNode's.
+	}
 	if r.ctx.Err() == nil {
 		r.client.options.Log.Warn("cannot read a replica", "path", r.name, "err", err)
 	}

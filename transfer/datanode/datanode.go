@@ -19,6 +19,7 @@ import (
 	"github.com/tuskfs/tuskfs/transfer/link"
 	"github.com/tuskfs/tuskfs/transfer/packet"
 	"github.com/tuskfs/tuskfs/transfer/pipeline"
+	"github.com/tuskfs/tuskfs/transfer/token"
 	"github.com/tuskfs/tuskfs/transfer/wire"
 )
 
@@ -47,7 +48,10 @@ type DataNode struct {
 func Start(options Options) (*DataNode, error) {
 	o := options.withDefaults()
 	d := new(DataNode)
-	var err error
+	keys, err := token.NewKeys(o.Secret)
+	if err != nil {
+		return nil, err
+	}
 	d.store, err = store.Open(store.Options{
 		Disk: o.Disk, Clock: o.Clock, Log: o.Log,
 		Volumes: o.Volumes, FailuresTolerated: o.FailuresTolerated, Reserved: o.Reserved, Balance: o.Balance,
@@ -71,10 +75,10 @@ func Start(options Options) (*DataNode, error) {
 		Servers: o.Bus, Journal: o.Journal, Credentials: o.Credentials, Heartbeat: o.Heartbeat, Clock: o.Clock, Logger: o.Log,
 	})
 	service := pipeline.New(pipeline.Options{
-		Store: d.store, Clock: o.Clock, Log: o.Log,
+		Store: d.store, Keys: keys, Clock: o.Clock, Log: o.Log,
 		Timeout: o.Timeout, TimeoutStep: o.TimeoutStep, WriteTimeout: o.WriteTimeout, SlowIO: o.SlowIO, UseHostname: o.UseHostname,
 	})
-	d.transfers = &transferServer{options: o, listener: ports.data, store: d.store, service: service}
+	d.transfers = &transferServer{options: o, listener: ports.data, store: d.store, keys: keys, service: service}
 	d.host = &host{Store: d.store, options: o, address: d.address, transfers: d.transfers}
 	if err := d.link.Start(d.host); err != nil {
 		return nil, errors.Join(err, ports.close(), d.store.Close())

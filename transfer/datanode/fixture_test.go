@@ -22,6 +22,7 @@ import (
 	"github.com/tuskfs/tuskfs/namespace/edit"
 	"github.com/tuskfs/tuskfs/transfer/packet"
 	"github.com/tuskfs/tuskfs/transfer/pipeline"
+	"github.com/tuskfs/tuskfs/transfer/token"
 	"github.com/tuskfs/tuskfs/transfer/wire"
 )
 
@@ -37,6 +38,20 @@ const (
 	streaming = wire.BlockConstructionStage_PIPELINE_SETUP_STREAMING_RECOVERY
 	closing   = wire.BlockConstructionStage_PIPELINE_CLOSE_RECOVERY
 )
+
+var (
+	secret     = []byte("secret")
+	fileSystem = event.Identity{Cluster: "cluster", Pool: pool}
+	keys, _    = token.NewKeys(secret)
+)
+
+// permit gives a request the token that a NameNode would, unless it has one.
+func permit[Request proto.Message](request Request) Request {
+	if header, access := claimOf(request); !header.HasToken() {
+		header.SetToken(keys.Issue(fileSystem, pipeline.BlockOf(header.GetBlock()).ID, token.Grant{Access: access, Expiry: time.Now().Add(time.Hour)}))
+	}
+	return request
+}
 
 // content is what every test block holds the start of.
 var content = func() []byte {
@@ -87,7 +102,8 @@ func startNodes(t testing.TB, n int, changes ...func(*Options)) (nodes []*node) 
 		memory := disk.NewMemory(1)
 		o := Options{
 			Disk: memory, Volumes: []string{"/data"}, ScanPeriod: -1, KeepAlive: patience,
-			Bus: []string{listenAndServe(t, func(net.Conn) {}).String()}, Journal: "test", Credentials: bus.ReadWrite([]byte("secret")),
+			Bus: []string{listenAndServe(t, func(net.Conn) {}).String()}, Journal: "test", Credentials: bus.ReadWrite(secret),
+			Secret: secret,
 		}
 		for _, change := range changes {
 			change(&o)
@@ -95,7 +111,7 @@ func startNodes(t testing.TB, n int, changes ...func(*Options)) (nodes []*node) 
 		volumes, err := store.Open(store.Options{Disk: o.Disk, Volumes: o.Volumes, Log: slog.New(slog.DiscardHandler)})
 		must(t, err)
 		identity := volumes.Identity()
-		identity.FileSystem = event.Identity{Cluster: "cluster", Pool: pool}
+		identity.FileSystem = fileSystem
 		must(t, errors.Join(volumes.Save(identity), volumes.Close()))
 		d, err := Start(o)
 		must(t, err)
@@ -130,7 +146,7 @@ func (n *node) connect() *pipeline.Conn {
 }
 
 func ask(conn *pipeline.Conn, op packet.Op, request proto.Message) (*wire.BlockOpResponse, error) {
-	if err := packet.WriteOp(conn, op, request); err != nil {
+	if err := packet.WriteOp(conn, op, permit(request)); err != nil {
 		return nil, err
 	}
 	return conn.In.ReadResponse()

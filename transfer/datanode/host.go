@@ -60,5 +60,5 @@ func (h *host) Copy(ctx context.Context, order event.Copy) error {
 	for i, target := range order.Targets {
 		targets[i] = wire.DatanodeID_builder{IpAddr: &target.IP, HostName: &target.Hostname, XferPort: new(uint32(target.TransferPort))}.Build()
 	}
-	return h.transfers.service.Copy(ctx, h.Identity().FileSystem.Pool, replica, targets)
+	return h.transfers.service.Copy(ctx, replica, targets)
 }

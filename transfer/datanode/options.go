@@ -27,7 +27,8 @@ const (
 	defaultAddress     = "127.0.0.1:0"
 )
 
-// Options configure a DataNode. Volumes, Bus, Journal and Credentials are required. Other zero values mean the default.
+// Options configure a DataNode. Volumes, Bus, Journal, Credentials and Secret are required. Other zero values mean the
+// default.
 type Options struct {
 	Disk  disk.Disk
 	Clock clock.Clock
@@ -38,6 +39,8 @@ type Options struct {
 	Journal     string
 	Credentials bus.Credentials
 	Heartbeat   time.Duration
+	// Secret is the one with which the NameNodes sign block access tokens.
+	Secret []byte
 
 	// Where it listens for block data, Hadoop RPC and HTTP. The default is a free port on loopback.
 	Address, IPCAddress string

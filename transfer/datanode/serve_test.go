@@ -63,8 +63,8 @@ func TestBadRequestsNameTheirCause(t *testing.T) {
 	n := nodes[0]
 	newBlock(n).data(0, 700).end(700).flush()
 	foreign, newer := readRequest(id, 0, 1), readRequest(id, 0, 1)
-	headerOf(foreign).GetBlock().SetPoolId("other")
-	headerOf(newer).GetBlock().SetGenerationStamp(2)
+	foreign.GetHeader().GetBaseHeader().GetBlock().SetPoolId("other")
+	newer.GetHeader().GetBaseHeader().GetBlock().SetGenerationStamp(2)
 	chunkless := setUp{stage: create, block: id + 1}.request(nodes)
 	chunkless.GetRequestedChecksum().SetBytesPerChecksum(0)
 	for cause, c := range map[string]struct {
@@ -206,7 +206,7 @@ func TestAddresses(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 	memory := disk.NewMemory(1)
-	_, err := Start(Options{Disk: memory, Volumes: []string{"/data"}, Address: n.Addr().String()})
+	_, err := Start(Options{Disk: memory, Volumes: []string{"/data"}, Address: n.Addr().String(), Secret: secret})
 	wantText(t, err, n.Addr().String())
 	_, err = memory.Lock("/data")
 	must(t, err)

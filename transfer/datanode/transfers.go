@@ -19,6 +19,7 @@ import (
 	"github.com/tuskfs/tuskfs/journal/clock"
 	"github.com/tuskfs/tuskfs/transfer/packet"
 	"github.com/tuskfs/tuskfs/transfer/pipeline"
+	"github.com/tuskfs/tuskfs/transfer/token"
 	"github.com/tuskfs/tuskfs/transfer/wire"
 )
 
@@ -34,6 +35,7 @@ type transferServer struct {
 	options  Options
 	listener net.Listener
 	store    *store.Store
+	keys     *token.Keys
 	service  *pipeline.Service
 
 	connections atomic.Int64
@@ -140,36 +142,12 @@ func (t *transferServer) admit(conn *pipeline.Conn, request proto.Message, serve
 
 // enter counts an operation as active, unless it is refused.
 func (t *transferServer) enter(request proto.Message) error {
-	if err := t.authorize(headerOf(request)); err != nil {
+	if err := t.authorize(request); err != nil {
 		return err
 	}
 	if t.active.Add(1) > int64(t.options.MaxTransfers) {
 		t.active.Add(-1)
 		return fmt.Errorf("%d transfers are running, the limit of dfs.datanode.max.transfer.threads", t.options.MaxTransfers)
-	}
-	return nil
-}
-
-func headerOf(request proto.Message) *wire.BaseHeader {
-	switch request := request.(type) {
-	case interface{ GetHeader() *wire.BaseHeader }:
-		return request.GetHeader()
-	case interface {
-		GetHeader() *wire.ClientOperationHeader
-	}:
-		return request.GetHeader().GetBaseHeader()
-	}
-	panic(fmt.Sprintf("%T has no header", request))
-}
-
-// authorize is the one gate that every transfer passes.
-func (t *transferServer) authorize(header *wire.BaseHeader) error {
-	return checkPool(t.store, header.GetBlock())
-}
-
-func checkPool(replicas *store.Store, block *wire.ExtendedBlock) error {
-	if pool := replicas.Identity().FileSystem.Pool; pool == "" || pool != block.GetPoolId() {
-		return fmt.Errorf("this DataNode does not store the block pool %.100q", block.GetPoolId())
 	}
 	return nil
 }
@@ -184,15 +162,14 @@ func (t *transferServer) takeVerdict(conn *pipeline.Conn, request *wire.OpReadBl
 	conn.Expect(t.options.Timeout)
 	err := conn.In.ReadMessage(&verdict)
 	if verdict.GetStatus() == wire.Status_ERROR_CHECKSUM {
-		t.store.Suspect(pipeline.BlockOf(headerOf(request).GetBlock()).ID)
+		t.store.Suspect(pipeline.BlockOf(request.GetHeader().GetBaseHeader().GetBlock()).ID)
 	}
 	return err
 }
 
 // transfer seeds the DataNodes that join a pipeline in recovery.
 func (t *transferServer) transfer(ctx context.Context, request *wire.OpTransferBlock) error {
-	block := headerOf(request).GetBlock()
-	replica, err := t.store.Read(pipeline.BlockOf(block))
+	replica, err := t.store.Read(pipeline.BlockOf(request.GetHeader().GetBaseHeader().GetBlock()))
 	if err != nil {
 		return err
 	}
@@ -201,5 +178,5 @@ func (t *transferServer) transfer(ctx context.Context, request *wire.OpTransferB
 	for _, target := range request.GetTargets() {
 		targets = append(targets, target.GetId())
 	}
-	return t.service.Copy(ctx, block.GetPoolId(), replica, targets)
+	return t.service.Copy(ctx, replica, targets)
 }

@@ -11,12 +11,13 @@ import (
 	"github.com/tuskfs/tuskfs/blocks/event"
 	"github.com/tuskfs/tuskfs/blocks/store"
 	"github.com/tuskfs/tuskfs/transfer/packet"
+	"github.com/tuskfs/tuskfs/transfer/token"
 	"github.com/tuskfs/tuskfs/transfer/wire"
 )
 
 // Copy sends all of a replica, open or finalized, to each target, and returns once they have it on disk. A target
 // that fails does not hold up the others.
-func (s *Service) Copy(ctx context.Context, pool string, replica *store.Reader, targets []*wire.DatanodeID) error {
+func (s *Service) Copy(ctx context.Context, replica *store.Reader, targets []*wire.DatanodeID) error {
 	if replica.State == event.Corrupt {
 		return fmt.Errorf("blk_%d: %w", replica.ID, store.ErrCorrupt)
 	}
@@ -27,7 +28,7 @@ func (s *Service) Copy(ctx context.Context, pool string, replica *store.Reader, 
 	var copies sync.WaitGroup
 	for i, target := range targets {
 		copies.Go(func() {
-			if err := s.copyTo(ctx, target, replica, copyRequest(pool, replica)); err != nil {
+			if err := s.copyTo(ctx, target, replica, s.copyRequest(replica)); err != nil {
 				failures[i] = blame(target, err)
 			}
 		})
@@ -36,16 +37,19 @@ func (s *Service) Copy(ctx context.Context, pool string, replica *store.Reader, 
 	return errors.Join(failures...)
 }
 
-func copyRequest(pool string, replica *store.Reader) *wire.OpWriteBlock {
+func (s *Service) copyRequest(replica *store.Reader) *wire.OpWriteBlock {
+	fileSystem := s.options.Store.Identity().FileSystem
+	grant := token.Grant{Access: token.Write, Expiry: s.options.Clock.Now().Add(token.DefaultLifetime)}
 	stage := wire.BlockConstructionStage_TRANSFER_RBW
 	if replica.State == event.Finalized {
 		stage = wire.BlockConstructionStage_TRANSFER_FINALIZED
 	}
 	stamp, length := uint64(replica.Stamp), uint64(replica.Length)
-	block := wire.ExtendedBlock_builder{PoolId: &pool, BlockId: new(uint64(replica.ID)), GenerationStamp: &stamp, NumBytes: &length}
+	block := wire.ExtendedBlock_builder{PoolId: &fileSystem.Pool, BlockId: new(uint64(replica.ID)), GenerationStamp: &stamp, NumBytes: &length}
 	return wire.OpWriteBlock_builder{
 		Header: wire.ClientOperationHeader_builder{
-			BaseHeader: wire.BaseHeader_builder{Block: block.Build()}.Build(), ClientName: new(""),
+			BaseHeader: wire.BaseHeader_builder{Block: block.Build(), Token: s.options.Keys.Issue(fileSystem, replica.ID, grant)}.Build(),
+			ClientName: new(""),
 		}.Build(),
 		Stage:                 &stage,
 		PipelineSize:          new(uint32(1)),

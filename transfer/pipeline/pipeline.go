@@ -18,6 +18,7 @@ import (
 	"github.com/tuskfs/tuskfs/journal/clock"
 	"github.com/tuskfs/tuskfs/namespace/edit"
 	"github.com/tuskfs/tuskfs/transfer/packet"
+	"github.com/tuskfs/tuskfs/transfer/token"
 	"github.com/tuskfs/tuskfs/transfer/wire"
 )
 
@@ -27,6 +28,7 @@ const noticeTime = time.Second
 // Options configure a Service. Time-outs on sockets run on the system's clock.
 type Options struct {
 	Store *store.Store
+	Keys  *token.Keys // They let this DataNode's copies into the others.
 	Clock clock.Clock
 	Log   *slog.Logger
 	// Timeout is how long a peer may be silent.
