@@ -82,12 +82,52 @@ func TestUpNamesWhatIsWrong(t *testing.T) {
 		"--port 70000":                           {"--temp", "--port", "70000"},
 		"--datanodes 0":                          {"--temp", "--datanodes", "0"},
 		"chooses its own folders":                {"--temp", "-D", "dfs.data.dir=" + foreign},
+		"--base-port 65530":                      {"--temp", "--base-port", "65530"},
+		"--advertise needs --bind":               {"--temp", "--advertise", "localhost"},
+		"needs --advertise":                      {"--temp", "--bind", "0.0.0.0"},
+		"needs --trust":                          {"--temp", "--bind", "0.0.0.0", "--advertise", "localhost"},
+		"--bind 127.0.0.1:1":                     {"--temp", "--bind", "127.0.0.1:1"},
+		"nobody can connect":                     {"--temp", "--bind", "127.0.0.1", "--advertise", "0.0.0.0"},
+		`"office": want networks`:                {"--temp", "--trust", "office"},
+		"min-block-size, which is 1048576":       {"--temp", "-Ddfs.blocksize=4k"},
+		"no multiple of":                         {"--temp", "-Ddfs.blocksize=2000001"},
+		"above the number of DataNodes":          {"--temp", "-Ddfs.namenode.replication.min=4"},
+		"only 1 to 2 are allowed":                {"--temp", "-Ddfs.replication.max=2"},
 		"want KEY=VALUE":                         {"--temp", "-D", "dfs.replication"},
 		`dfs.blocksize: "big"`:                   {"--temp", "-Ddfs.blocksize=big"},
 		"unsupported, as TuskFS has no Kerberos": {"--temp", "-D", "hadoop.security.authentication=kerberos"},
 	} {
 		wantRefusal(t, testcluster.Run(t, testcluster.Command(t, append([]string{"up", "--port", "0"}, args...)...)), cause)
 	}
+}
+
+func TestUpIsReadyOnlyOnceAWriteHasSomewhereToGo(t *testing.T) {
+	t.Parallel()
+	exclude := filepath.Join(t.TempDir(), "exclude")
+	if err := os.WriteFile(exclude, []byte("127.0.0.1\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	waiting := func(dir, setting string) *testcluster.Process {
+		process := testcluster.Spawn(t, testcluster.Command(t, "up", "--port", "0", "--dir", dir, "--datanodes", "1", "-D", setting))
+		testcluster.Eventually(t, func() error {
+			if !strings.Contains(process.Stderr(), "not ready: a write needs 134217728 bytes free") {
+				return errors.New("no warning in: " + process.Stderr())
+			}
+			return nil
+		})
+		return process
+	}
+	if full := waiting(t.TempDir(), "dfs.datanode.du.reserved=1e").Stop(); full.Status != 0 || full.Stdout != "" {
+		t.Errorf("with a full disk: %s", full)
+	}
+
+	dir := t.TempDir()
+	excluded := waiting(dir, "dfs.hosts.exclude="+exclude)
+	if err := os.WriteFile(exclude, nil, 0o600); err != nil || excluded.Stdout() != "" {
+		t.Fatalf("%v; it printed %q", err, excluded.Stdout())
+	}
+	testcluster.Run(t, testcluster.Command(t, "dfsadmin", "--config", filepath.Join(dir, "conf"), "-refreshNodes")).Must(t)
+	testcluster.Ready(excluded).Run("dfs", "-put", "up_test.go", "/").Must(t)
 }
 
 // BenchmarkUp measures the time from starting the binary on a new folder to its ready line.

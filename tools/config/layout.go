@@ -6,7 +6,6 @@ import (
 	"net/url"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -34,7 +33,7 @@ func JournalURI(journalNodes []Endpoints, log string) string {
 func LocalCluster(journalNodes, nameNodes []Endpoints, dataNodes int) map[string]string {
 	journal := JournalURI(journalNodes, LocalNameservice)
 	settings := map[string]string{
-		"dfs.replication": strconv.Itoa(min(max(dataNodes, 1), 3)),
+		"dfs.replication": localReplication(dataNodes),
 		// Every DataNode starts with the NameNode, so there are no stragglers to wait for.
 		"dfs.namenode.safemode.extension": "0",
 		// They also share one host's load.
@@ -103,7 +102,8 @@ func CheckLocal(settings map[string]string) error {
 		[]string{keyDefaultFS, keyRPCAddress, keyHTTPAddress, keyEditsDirs, keySharedEdits, "dfs.nameservices", "dfs.ha.namenodes"},
 		slices.Collect(maps.Keys(LocalJournalNode(Endpoints{}, ""))),
 		slices.Collect(maps.Keys(LocalNameNode(Endpoints{}, ""))),
-		slices.Collect(maps.Keys(LocalDataNode(Endpoints{}, "", ""))))
+		slices.Collect(maps.Keys(LocalDataNode(Endpoints{}, "", ""))),
+		slices.Collect(maps.Keys(Exposure{}.Settings(Endpoints{}))))
 	for key := range settings {
 		bare, _, _ := strings.Cut(canonical(key), "."+LocalNameservice)
 		if bare != keyDataNodeHostname && slices.Contains(planned, bare) {

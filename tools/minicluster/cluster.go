@@ -30,7 +30,11 @@ type Options struct {
 	Dir string
 	// Port and HTTPPort are the first NameNode's.
 	Port, HTTPPort int
-	DataNodes      int
+	// BasePort, if set, fixes all other ports, as `tuskfs up --base-port` does.
+	BasePort int
+	// Exposure opens the cluster to other hosts. Settings must then name a secret file and the trusted networks.
+	Exposure  config.Exposure
+	DataNodes int
 	// HA adds a standby and an observer.
 	HA bool
 	// Racks are by DataNode, such as "/a".
@@ -63,7 +67,7 @@ func Start(ctx context.Context, options Options) (*Cluster, error) {
 	}
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	planned, err := layout.New(layout.Shape{
-		Dir: options.Dir, Port: options.Port, HTTPPort: options.HTTPPort, HA: options.HA,
+		Dir: options.Dir, Port: options.Port, HTTPPort: options.HTTPPort, BasePort: options.BasePort, Exposure: options.Exposure, HA: options.HA,
 		DataNodes: cmp.Or(options.DataNodes, layout.DefaultDataNodes), Racks: options.Racks, Settings: options.Settings,
 	})
 	if err != nil {

@@ -1,6 +1,7 @@
 package up
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"io/fs"
@@ -22,8 +23,9 @@ func claim(dir string) (io.Closer, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The first is at the root of any new ext4 volume, and the second is left by a start that was cut short.
-	foreign := slices.IndexFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() != "lost+found" && entry.Name() != disk.LockName })
+	// The first is at the root of any new ext4 volume, and the others are left by a start that was cut short.
+	harmless := []string{"lost+found", disk.LockName, secretName}
+	foreign := slices.IndexFunc(entries, func(entry fs.DirEntry) bool { return !slices.Contains(harmless, entry.Name()) })
 	ours := slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return layout.KindOf(entry.Name()) == layout.JournalNode })
 	if foreign >= 0 && !ours {
 		return nil, fmt.Errorf("%s holds %s and no cluster: give --dir a new or empty folder", dir, entries[foreign].Name())
@@ -43,7 +45,7 @@ func keepDaemons(options *minicluster.Options) error {
 		dataNodes--
 	}
 	if options.DataNodes == 0 {
-		options.DataNodes = dataNodes
+		options.DataNodes = cmp.Or(dataNodes, layout.DefaultDataNodes)
 	}
 	if options.DataNodes < dataNodes {
 		return fmt.Errorf("%s holds the replicas of %d DataNodes: --datanodes cannot be %d", options.Dir, dataNodes, options.DataNodes)

@@ -5,6 +5,8 @@ package layout
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"net"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -40,10 +42,13 @@ func (k Kind) Name(number int) string { return string(k) + strconv.Itoa(number) 
 type Shape struct {
 	Dir            string
 	Port, HTTPPort int // The first NameNode's; 0 takes a free one.
-	DataNodes      int
-	HA             bool
-	Racks          []string // By DataNode.
-	Settings       map[string]string
+	BasePort       int // Where the other ports start, as fixedPort says; 0 takes free ones.
+	// Exposure lets clients on other hosts reach the NameNodes and DataNodes. The JournalNodes stay on loopback.
+	Exposure  config.Exposure
+	DataNodes int
+	HA        bool
+	Racks     []string // By DataNode.
+	Settings  map[string]string
 }
 
 // Layout is a planned cluster. It holds its ports until Close.
@@ -52,6 +57,8 @@ type Layout struct {
 	superuser string
 	shared    *config.Config
 	settings  map[string]string
+	basePort  int
+	exposure  config.Exposure
 
 	mu      sync.Mutex
 	ports   ports
@@ -65,7 +72,10 @@ func New(shape Shape) (*Layout, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Layout{dir: dir, settings: shape.Settings, daemons: map[Kind][]config.Endpoints{}, racks: map[string]string{}}
+	l := &Layout{
+		dir: dir, settings: shape.Settings, basePort: shape.BasePort, exposure: shape.Exposure,
+		daemons: map[Kind][]config.Endpoints{}, racks: map[string]string{},
+	}
 	counts := map[Kind]int{JournalNode: journalNodes, NameNode: 1, DataNode: shape.DataNodes}
 	if shape.HA {
 		counts[NameNode] = 3
@@ -82,10 +92,10 @@ func New(shape Shape) (*Layout, error) {
 	}
 	first := &l.daemons[NameNode][0]
 	if shape.Port != 0 {
-		first.RPC = loopback(shape.Port)
+		first.RPC = l.address(NameNode, shape.Port)
 	}
 	if shape.HTTPPort != 0 {
-		first.HTTP = loopback(shape.HTTPPort)
+		first.HTTP = l.address(NameNode, shape.HTTPPort)
 	}
 	l.shared = config.New(config.LocalCluster(l.daemons[JournalNode], l.daemons[NameNode], shape.DataNodes))
 	c, err := NewClient(l.Config())
@@ -97,15 +107,27 @@ func New(shape Shape) (*Layout, error) {
 }
 
 func (l *Layout) add(kind Kind) (string, error) {
-	node := config.Endpoints{Name: kind.Name(len(l.daemons[kind]) + 1)}
-	for _, address := range []*string{&node.RPC, &node.HTTP, &node.Data} {
-		var err error
-		if *address, err = l.ports.take(); err != nil {
-			return "", err
+	number := len(l.daemons[kind]) + 1
+	node := config.Endpoints{Name: kind.Name(number)}
+	for i, address := range []*string{&node.RPC, &node.HTTP, &node.Data} {
+		port := fixedPort(l.basePort, kind, number) + i
+		if l.basePort == 0 {
+			var err error
+			if port, err = l.ports.take(); err != nil {
+				return "", err
+			}
 		}
+		*address = l.address(kind, port)
 	}
 	l.daemons[kind] = append(l.daemons[kind], node)
 	return node.Name, nil
+}
+
+func (l *Layout) address(kind Kind, port int) string {
+	if kind == JournalNode || l.exposure.Host == "" {
+		return loopback(port)
+	}
+	return net.JoinHostPort(l.exposure.Host, strconv.Itoa(port))
 }
 
 // AddDataNode plans one more DataNode, and returns its name. The rack may be empty.
@@ -179,6 +201,9 @@ func (l *Layout) DaemonConfig(name string) *config.Config {
 		l.mu.Lock()
 		own = config.LocalDataNode(node, dir, l.racks[name])
 		l.mu.Unlock()
+	}
+	if l.exposure.Bind != "" && KindOf(name) != JournalNode {
+		maps.Copy(own, l.exposure.Settings(node))
 	}
 	return l.shared.With(own).With(l.settings)
 }

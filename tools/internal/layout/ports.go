@@ -16,6 +16,16 @@ const (
 	portBlocks    = 300
 )
 
+const portsPerDaemon = 3
+
+// fixedPort is the first of a daemon's ports: RPC, HTTP, and data or failover. Each kind starts on a round number.
+func fixedPort(base int, kind Kind, number int) int {
+	return base + map[Kind]int{JournalNode: 0, NameNode: 10, DataNode: 20}[kind] + (number-1)*portsPerDaemon
+}
+
+// LastPort is the highest that a cluster with this Shape.BasePort uses.
+func LastPort(base, dataNodes int) int { return fixedPort(base, DataNode, dataNodes+1) - 1 }
+
 // ports hands out free loopback ports. It listens on the first port of each block that it uses, which keeps other clusters out.
 type ports struct {
 	claims    []net.Listener
@@ -24,17 +34,17 @@ type ports struct {
 
 func loopback(port int) string { return net.JoinHostPort("127.0.0.1", strconv.Itoa(port)) }
 
-func (p *ports) take() (string, error) {
+func (p *ports) take() (int, error) {
 	for {
 		if p.next == p.end {
 			if err := p.claimBlock(); err != nil {
-				return "", err
+				return 0, err
 			}
 		}
-		address := loopback(p.next)
+		port := p.next
 		p.next++
-		if probe, err := net.Listen("tcp", address); err == nil {
-			return address, probe.Close()
+		if probe, err := net.Listen("tcp", loopback(port)); err == nil {
+			return port, probe.Close()
 		}
 	}
 }

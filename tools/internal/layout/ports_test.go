@@ -20,7 +20,8 @@ func TestClustersNeverShareAPortOrTakeOneInUse(t *testing.T) {
 		}
 		taken[loopback(p.next)] = true
 		for range 2 * portsPerBlock {
-			address, err := p.take()
+			port, err := p.take()
+			address := loopback(port)
 			if err != nil || taken[address] {
 				t.Fatalf("got %s, %v", address, err)
 			}

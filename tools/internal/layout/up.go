@@ -99,7 +99,7 @@ func (l *Layout) nameNodeReady(ctx context.Context, name string, dataNodes []str
 	}
 	for _, dataNode := range dataNodes {
 		if !slices.ContainsFunc(report.GetDi(), func(info *wire.DatanodeInfo) bool {
-			return loopback(int(info.GetId().GetXferPort())) == l.Endpoints(dataNode).Data
+			return l.address(DataNode, int(info.GetId().GetXferPort())) == l.Endpoints(dataNode).Data
 		}) {
 			return fmt.Errorf("%s has not reported", dataNode)
 		}
