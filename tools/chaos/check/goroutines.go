@@ -10,7 +10,7 @@ import (
 	"github.com/tuskfs/tuskfs/tools/internal/layout"
 )
 
-// spareGoroutines is how many more may run one function than did in any daemon of that kind at the start. It allows
+// spareGoroutines is how many more may run one function than did at the start, for each daemon. It allows
 // for what comes and goes, such as a checkpoint or an idle connection.
 const spareGoroutines = 3
 
@@ -37,32 +37,39 @@ func takeCensus(stacks string) census {
 	return counts
 }
 
-func (c *Checker) learnGoroutines(ctx context.Context) error {
-	for _, name := range c.cluster.Names(cluster.Kinds...) {
+// censusOf adds up the daemons of a kind, because a DataNode's connection moves from one JournalNode to another.
+func (c *Checker) censusOf(ctx context.Context, kind layout.Kind) (census, error) {
+	total := census{}
+	for _, name := range c.cluster.Names(kind) {
 		found, err := c.cluster.Inspect(ctx, name)
 		if err != nil {
-			return err
-		}
-		kind := layout.KindOf(name)
-		if c.usual[kind] == nil {
-			c.usual[kind] = census{}
+			return nil, err
 		}
 		for function, count := range takeCensus(found.Stacks) {
-			c.usual[kind][function] = max(c.usual[kind][function], count)
+			total[function] += count
+		}
+	}
+	return total, nil
+}
+
+func (c *Checker) learnGoroutines(ctx context.Context) (err error) {
+	for _, kind := range cluster.Kinds {
+		if c.usual[kind], err = c.censusOf(ctx, kind); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
 func (c *Checker) checkGoroutines(ctx context.Context) error {
-	for _, name := range c.cluster.Names(cluster.Kinds...) {
-		found, err := c.cluster.Inspect(ctx, name)
+	for _, kind := range cluster.Kinds {
+		now, err := c.censusOf(ctx, kind)
 		if err != nil {
 			return err
 		}
-		for function, count := range takeCensus(found.Stacks) {
-			if usual := c.usual[layout.KindOf(name)][function]; count > usual+spareGoroutines {
-				return fmt.Errorf("%s leaks goroutines: %d run %s, and %d did at the start\n%s", name, count, function, usual, found.Stacks)
+		for function, count := range now {
+			if usual := c.usual[kind][function]; count > usual+spareGoroutines*len(c.cluster.Names(kind)) {
+				return fmt.Errorf("%v leak goroutines: %d run %s, and %d did at the start", c.cluster.Names(kind), count, function, usual)
 			}
 		}
 	}
