@@ -29,6 +29,7 @@ type Options struct {
 	Protocols clientrpc.Options // Its disk, clock and log are the NameNode's.
 	AuditFile string            // Gets a line for each read and refusal, if set.
 	WebHDFS   webhdfs.Options
+	Page      web.Options
 
 	// The addresses to listen on. Stock haadmin calls the ZKFC port for a failover; it is empty if there is no election.
 	RPC, ZKFC string
@@ -88,7 +89,7 @@ func Start(ctx context.Context, o Options) (_ *Server, err error) {
 		s.rpc = append(s.rpc, ipc.Serve(zkfcPort, ipc.Routes{wire.ZKFCProtocol: routes[wire.ZKFCProtocol]}, o.Log))
 	}
 
-	web.Mount(s.site, s.node)
+	web.Mount(s.site, web.NameNode{NameNode: s.node, RPC: rpcPort.Addr().String(), Users: directory, Clock: o.Clock}, o.Page)
 	webhdfs.Mount(s.site, webhdfs.NameNode{
 		RPC: rpcPort.Addr().String(), Fleet: s.node.Fleet(), Users: directory, BlockSize: o.Protocols.Defaults.BlockSize,
 	}, o.WebHDFS)

@@ -48,7 +48,7 @@ func hammer(b *testing.B, c *client.Client) (stop func() time.Duration) {
 
 func statusOf(t testing.TB, cluster *testcluster.Cluster, name string) (status namenode.Status) {
 	t.Helper()
-	response, err := http.Get("http://" + cluster.Endpoints(name).HTTP)
+	response, err := http.Get("http://" + cluster.Endpoints(name).HTTP + "/status")
 	if err == nil {
 		err = errors.Join(json.NewDecoder(response.Body).Decode(&status), response.Body.Close())
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/tuskfs/tuskfs/projections/clientrpc"
 	"github.com/tuskfs/tuskfs/projections/namenode"
 	"github.com/tuskfs/tuskfs/projections/nameserver"
+	"github.com/tuskfs/tuskfs/projections/web"
 	"github.com/tuskfs/tuskfs/transfer/token"
 	"github.com/tuskfs/tuskfs/transfer/wire"
 )
@@ -43,8 +44,10 @@ func (c *Config) NameNode() (nameserver.Options, error) {
 	}
 	o.WebHDFS.Options, o.WebHDFS.HomePrefix = r.webHDFS(), o.Trash.Homes
 	o.Protocols.Defaults.TrashInterval, o.Protocols.Secret = o.Trash.Interval, storage.Journal.Secret
+	o.Page = web.Options{Name: cmp.Or(self.ID, self.RPC), HTTP: r.httpClient(), StaticUser: o.WebHDFS.StaticUser}
 	for _, peer := range peers {
 		o.Peers = append(o.Peers, namenode.Peer{RPC: peer.RPC, ZKFC: peer.ZKFC})
+		o.Page.Peers = append(o.Page.Peers, web.Peer{Name: peer.ID, RPC: peer.RPC, Web: peer.HTTP})
 	}
 	if o.HighlyAvailable() && !o.ManualFailover {
 		o.ZKFC = r.bound("dfs.namenode.rpc-bind-host", self.ZKFC)

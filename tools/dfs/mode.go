@@ -1,7 +1,6 @@
 package dfs
 
 import (
-	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -14,13 +13,7 @@ type mode uint16
 
 const sticky mode = 0o1000
 
-func (m mode) String() string {
-	text := fmt.Appendf(nil, "%s%s%s", client.Access(m>>6&7), client.Access(m>>3&7), client.Access(m&7))
-	if m&sticky != 0 {
-		text[8] = "Tt"[m&1]
-	}
-	return string(text)
-}
+func (m mode) String() string { return client.Perm(m).Symbolic() }
 
 // A modeChange gives a file's new mode.
 type modeChange func(old mode, isDir bool) mode

@@ -1,7 +1,9 @@
 package client
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"io/fs"
 	"iter"
 	"path"
@@ -15,6 +17,15 @@ type Perm uint16
 
 // Sticky on a folder lets only an entry's owner remove it.
 const Sticky Perm = 0o1000
+
+// Symbolic spells the bits as ls does, such as "rwxr-xr-t".
+func (p Perm) Symbolic() string {
+	text := fmt.Appendf(nil, "%s%s%s", Access(p>>6&7), Access(p>>3&7), Access(p&7))
+	if p&Sticky != 0 {
+		text[8] = "Tt"[p&1]
+	}
+	return string(text)
+}
 
 func (p Perm) wire() *wire.FsPermission {
 	return wire.FsPermission_builder{Perm: new(uint32(p))}.Build()
@@ -80,9 +91,14 @@ func (c *Client) Stat(ctx context.Context, name string) (FileStatus, error) {
 // List yields a folder's entries in the byte order of their names, fetching a page at a time. A file yields itself.
 // An error is the last thing yielded.
 func (c *Client) List(ctx context.Context, name string) iter.Seq2[FileStatus, error] {
+	return c.ListAfter(ctx, name, "")
+}
+
+// ListAfter is List from the first entry whose name sorts after start.
+func (c *Client) ListAfter(ctx context.Context, name, start string) iter.Seq2[FileStatus, error] {
 	return paged(func(after *string) ([]FileStatus, bool, error) {
 		var response wire.GetListingResponse
-		request := wire.GetListingRequest_builder{Src: clean(name), StartAfter: []byte(*after), NeedLocation: new(false)}.Build()
+		request := wire.GetListingRequest_builder{Src: clean(name), StartAfter: []byte(cmp.Or(*after, start)), NeedLocation: new(false)}.Build()
 		err := c.call(ctx, "getListing", name, request, &response)
 		if err == nil && !response.HasDirList() {
 			err = pathError("list", name, fs.ErrNotExist)
