@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/tuskfs/tuskfs/blocks/checksum"
 	"github.com/tuskfs/tuskfs/blocks/event"
 	"github.com/tuskfs/tuskfs/blocks/store"
@@ -78,7 +80,10 @@ func Start(options Options) (*DataNode, error) {
 		Store: d.store, Keys: keys, Clock: o.Clock, Log: o.Log,
 		Timeout: o.Timeout, TimeoutStep: o.TimeoutStep, WriteTimeout: o.WriteTimeout, SlowIO: o.SlowIO, UseHostname: o.UseHostname,
 	})
-	d.transfers = &transferServer{options: o, listener: ports.data, store: d.store, keys: keys, service: service}
+	d.transfers = &transferServer{
+		options: o, listener: ports.data, store: d.store, keys: keys, service: service,
+		limits: newLimits(int64(o.MaxTransfers)), warnings: rate.NewLimiter(warningsPerSecond, freeWarnings),
+	}
 	d.host = &host{Store: d.store, options: o, address: d.address, transfers: d.transfers}
 	if err := d.link.Start(d.host); err != nil {
 		return nil, errors.Join(err, ports.close(), d.store.Close())
@@ -128,11 +133,12 @@ func (d *DataNode) Site() *port.Site { return d.site }
 
 // ReadLocal serves a client in this process as the data port would, but hands over each packet in memory.
 func (d *DataNode) ReadLocal(request *wire.OpReadBlock, deliver func(checksum.Scheme, packet.Packet) bool) error {
-	if err := d.transfers.enter(request); err != nil {
+	t, transfers := d.transfers, d.transfers.limits.transfers.Of(inProcess)
+	if err := t.enter(transfers, request); err != nil {
 		return err
 	}
-	defer d.transfers.active.Add(-1)
-	return d.transfers.service.ReadLocal(request, deliver)
+	defer transfers.Give(1)
+	return t.service.Contain(func() error { return t.service.ReadLocal(request, deliver) })
 }
 
 // Address is the DataNode's id, and where others reach it.

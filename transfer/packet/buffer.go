@@ -13,9 +13,11 @@ var buffers [bits.UintSize]sync.Pool
 // A Buffer is pooled memory. Its length is a power of two, and its contents are left over from its last use.
 type Buffer struct{ Bytes []byte }
 
+func classOf(size int) int { return bits.Len(uint(max(size, smallestBuffer) - 1)) }
+
 // NewBuffer gives a buffer of at least size bytes.
 func NewBuffer(size int) *Buffer {
-	class := bits.Len(uint(max(size, smallestBuffer) - 1))
+	class := classOf(size)
 	if b, ok := buffers[class].Get().(*Buffer); ok {
 		return b
 	}
@@ -23,4 +25,4 @@ func NewBuffer(size int) *Buffer {
 }
 
 // Release gives the buffer back. Nothing may point into it afterwards.
-func (b *Buffer) Release() { buffers[bits.Len(uint(len(b.Bytes)-1))].Put(b) }
+func (b *Buffer) Release() { buffers[classOf(len(b.Bytes))].Put(b) }

@@ -14,7 +14,9 @@ import (
 
 const (
 	// MaxMessage is the size of the largest request, response or ack.
-	MaxMessage = 1 << 20
+	MaxMessage = 256 << 10
+	// maxFields is more than a request needs for the longest pipeline, with its four lists.
+	maxFields = 5 * MaxPipeline
 
 	version = 28
 )

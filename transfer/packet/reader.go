@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/tuskfs/tuskfs/journal/share"
 	"github.com/tuskfs/tuskfs/transfer/wire"
 )
 
@@ -17,6 +18,9 @@ const readAhead = 512 << 10
 // A Reader takes everything from one direction of a connection. It reads ahead, and decodes in place: what a method
 // returns is valid until the next call. A read that times out may be repeated.
 type Reader struct {
+	// Memory pays for what the buffer grows by. Set it before the first read.
+	Memory share.Share
+
 	source     io.Reader
 	buffer     *Buffer
 	start, end int // The unread bytes.
@@ -28,6 +32,7 @@ func NewReader(source io.Reader) *Reader { return &Reader{source: source} }
 // Release drops the buffer and any unread bytes. The Reader may be used again.
 func (r *Reader) Release() {
 	if r.buffer != nil {
+		r.Memory.Give(int64(len(r.buffer.Bytes) - smallestBuffer))
 		r.buffer.Release()
 	}
 	r.buffer, r.start, r.end = nil, 0, 0
@@ -53,6 +58,15 @@ func (r *Reader) ReadMessage(m proto.Message) error {
 	message, err := r.message()
 	if err != nil {
 		return err
+	}
+	// A field of two bytes can decode to hundreds.
+	for rest, fields := message, 0; len(rest) > 0; fields++ {
+		if fields == maxFields {
+			return fmt.Errorf("%w: a message has over %d fields", ErrMalformed, maxFields)
+		}
+		if _, err := nextField(&rest); err != nil {
+			return err
+		}
 	}
 	if err := proto.Unmarshal(message, m); err != nil {
 		return fmt.Errorf("%w: %w", ErrMalformed, err)
@@ -152,7 +166,9 @@ func (r *Reader) take(n int) ([]byte, error) {
 // fill reads until n bytes are unread.
 func (r *Reader) fill(n int) error {
 	for r.Buffered() < n {
-		r.makeRoom(n)
+		if err := r.makeRoom(n); err != nil {
+			return err
+		}
 		got, err := r.source.Read(r.buffer.Bytes[r.end:])
 		r.end += got
 		if err != nil && r.Buffered() < n {
@@ -167,17 +183,22 @@ func (r *Reader) fill(n int) error {
 
 // makeRoom moves the unread bytes to the front. The buffer grows only when it was filled, so a claimed length alone
 // allocates nothing.
-func (r *Reader) makeRoom(n int) {
+func (r *Reader) makeRoom(n int) error {
 	if r.buffer == nil {
 		r.buffer = NewBuffer(0)
-		return
+		return nil
 	}
 	old := r.buffer
-	if size := len(old.Bytes); r.end == size && size < max(n, readAhead) {
-		r.buffer = NewBuffer(min(4*size, max(n, readAhead)))
+	if size := len(old.Bytes); r.end == size && (size < n || size < readAhead && r.Memory.Plentiful()) {
+		grown := 1 << classOf(min(4*size, max(n, readAhead)))
+		if err := r.Memory.Take(int64(grown - size)); err != nil {
+			return err
+		}
+		r.buffer = NewBuffer(grown)
 		defer old.Release()
 	} else if r.start == 0 {
-		return
+		return nil
 	}
 	r.start, r.end = 0, copy(r.buffer.Bytes, old.Bytes[r.start:r.end])
+	return nil
 }

@@ -14,6 +14,9 @@ import (
 func (h *hop) enqueue(packets []packet.Packet) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	for len(h.unacked) >= maxUnacked && h.failure == nil {
+		h.room.Wait()
+	}
 	h.forwarded = time.Now()
 	for _, p := range packets {
 		h.unacked = append(h.unacked, pending{seqno: p.Seqno, end: end(p), last: p.Last, sent: h.forwarded})
@@ -49,6 +52,7 @@ func (h *hop) acknowledge() {
 	}
 	h.unacked = h.unacked[:copy(h.unacked, h.unacked[n:])]
 	h.stored, h.answered = h.stored-n, h.answered-n
+	h.room.Signal()
 	h.writer.Acknowledge(length)
 	h.up.allow(h.service.options.Timeout)
 	if _, err := h.up.Write(h.out); err != nil {
@@ -65,6 +69,7 @@ func (h *hop) fail(cause error, replies ...wire.Status) {
 		return
 	}
 	h.failure = cause
+	h.room.Signal()
 	h.up.allow(h.service.options.Timeout)
 	if _, err := h.up.Write(packet.AppendAck(nil, &packet.Ack{Seqno: packet.NoticeSeqno, Replies: replies})); err != nil {
 		h.up.hangUp()

@@ -28,7 +28,7 @@ func (s *Service) Copy(ctx context.Context, replica *store.Reader, targets []*wi
 	var copies sync.WaitGroup
 	for i, target := range targets {
 		copies.Go(func() {
-			if err := s.copyTo(ctx, target, replica, s.copyRequest(replica)); err != nil {
+			if err := s.Contain(func() error { return s.copyTo(ctx, target, replica, s.copyRequest(replica)) }); err != nil {
 				failures[i] = blame(target, err)
 			}
 		})

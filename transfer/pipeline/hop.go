@@ -15,6 +15,9 @@ import (
 	"github.com/tuskfs/tuskfs/transfer/wire"
 )
 
+// maxUnacked is how many packets may await their acks before a hop stops reading. Clients keep 80 on their way.
+const maxUnacked = 1024
+
 // A hop is one DataNode's place in a pipeline. One goroutine verifies, forwards and stores packets, and another reads
 // the next DataNode's acks. Whichever is second to finish with a packet acknowledges it, so neither wakes the other.
 type hop struct {
@@ -28,7 +31,8 @@ type hop struct {
 	ended    chan struct{}
 
 	mu        sync.Mutex
-	unacked   []pending // Oldest first. The sockets' buffers bound it.
+	unacked   []pending // Oldest first.
+	room      sync.Cond // Tells that unacked has shrunk, or that the pipeline has failed.
 	stored    int       // How many of them this DataNode is done with.
 	answered  int       // How many of them the rest of the pipeline is done with.
 	forwarded time.Time // When the last packet went down.
@@ -46,7 +50,7 @@ type pending struct {
 }
 
 func newHop(s *Service, up *Conn, write store.Write, behind int) *hop {
-	return &hop{
+	h := &hop{
 		intake:    intake{scheme: write.Scheme, traffic: &s.traffic},
 		service:   s,
 		block:     write.Block.ID,
@@ -56,6 +60,8 @@ func newHop(s *Service, up *Conn, write store.Write, behind int) *hop {
 		forwarded: time.Now(),
 		success:   packet.Ack{Replies: slices.Repeat([]wire.Status{wire.Status_SUCCESS}, behind+1)},
 	}
+	h.room.L = &h.mu
+	return h
 }
 
 // run answers the set-up, and streams until the block ends or the pipeline fails.
@@ -72,9 +78,9 @@ func (h *hop) run() error {
 	}
 	var relay sync.WaitGroup
 	if h.down != nil {
-		relay.Go(h.relayAcks)
+		relay.Go(func() { h.contain(h.relayAcks) })
 	}
-	h.receive()
+	h.contain(h.receive)
 	relay.Wait()
 	h.mu.Lock()
 	failure := h.failure

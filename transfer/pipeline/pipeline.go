@@ -137,10 +137,12 @@ func (s *Service) start(ctx context.Context, node *wire.DatanodeID, request *wir
 		return nil, err
 	}
 	conn := NewConn(dialed)
+	conn.allow(s.options.Timeout)
 	if err := packet.WriteOp(conn, packet.OpWriteBlock, request); err != nil {
 		conn.hangUp()
 		return nil, err
 	}
+	_ = conn.SetWriteDeadline(time.Time{}) // From here on, a missing ack ends a write that hangs.
 	return conn, nil
 }
 

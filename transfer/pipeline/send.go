@@ -13,6 +13,8 @@ import (
 const (
 	// sendSize is about how much data a packet to a reader holds.
 	sendSize = 512 << 10
+	// sendChunks bounds the checksums of such a packet, which are held while the reader takes its time.
+	sendChunks = 8 << 10
 	// copyLimit is the longest range that is copied, to go out in one write. Longer ones go by sendfile.
 	copyLimit = 96 << 10
 	// framing is room for an operation's response and two packet headers.
@@ -55,7 +57,8 @@ func (s *Service) openSpan(request *wire.OpReadBlock) (span, error) {
 
 // step is the most data that one packet holds.
 func (s span) step() int64 {
-	return min(s.to-s.from, max(int64(s.scheme.ChunkSize), s.scheme.ChunkStart(sendSize)))
+	chunk := int64(s.scheme.ChunkSize)
+	return min(s.to-s.from, sendChunks*chunk, max(chunk, s.scheme.ChunkStart(sendSize)))
 }
 
 // appendSums adds the checksums of n bytes, for which out has room.
@@ -129,7 +132,7 @@ type sender struct {
 func (s *sender) send(response *wire.BlockOpResponse) (err error) {
 	step := s.step()
 	size := framing + s.scheme.SumsLen(step)
-	copied := s.to-s.from <= copyLimit
+	copied := s.to-s.from <= min(copyLimit, step)
 	if copied {
 		size += step
 	}

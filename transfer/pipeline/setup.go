@@ -44,6 +44,7 @@ func (h *hop) setUp(ctx context.Context, write store.Write, request *wire.OpWrit
 		if h.down, err = h.service.start(ctx, next, request); err != nil {
 			return blame(next, err)
 		}
+		h.down.In.Memory = h.up.In.Memory
 	}
 	write.Stop = h.hangUp
 	h.unwatch = context.AfterFunc(ctx, h.hangUp)

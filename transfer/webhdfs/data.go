@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/tuskfs/tuskfs/journal/share"
 	"github.com/tuskfs/tuskfs/transfer/client"
 	"github.com/tuskfs/tuskfs/transfer/ipc"
 	"github.com/tuskfs/tuskfs/transfer/packet"
@@ -24,6 +25,8 @@ const (
 	stallTimeout = 5 * time.Minute
 	// rangeStep is how much of a range is fetched at a time.
 	rangeStep = 2 << 20
+	// MaxDataRequests is how many requests a DataNode serves at once. An upload holds about 5 MiB.
+	MaxDataRequests = 256
 )
 
 // DataOptions configure a DataNode's half.
@@ -37,17 +40,23 @@ type DataOptions struct {
 
 // MountData serves the operations that NameNodes redirect to a DataNode. A URL holds no state, and may be used again.
 func MountData(handle func(string, http.Handler), o DataOptions) {
+	requests := share.NewPool(MaxDataRequests, "WebHDFS requests that a DataNode serves at once")
 	Mount(handle, o.Options, map[string]Operation{
-		"GET OPEN":            o.connected(open),
-		"GET GETFILECHECKSUM": o.connected(fileChecksum),
-		"PUT CREATE":          o.connected(o.create),
-		"POST APPEND":         o.connected(appendTo),
+		"GET OPEN":            o.connected(requests, open),
+		"GET GETFILECHECKSUM": o.connected(requests, fileChecksum),
+		"PUT CREATE":          o.connected(requests, o.create),
+		"POST APPEND":         o.connected(requests, appendTo),
 	})
 }
 
 // connected gives each request a client of its own, and so its own leases.
-func (o DataOptions) connected(serve func(http.ResponseWriter, *Request, *client.Client) error) Operation {
+func (o DataOptions) connected(requests *share.Pool, serve func(http.ResponseWriter, *Request, *client.Client) error) Operation {
 	return func(w http.ResponseWriter, r *Request) error {
+		place := requests.Of(r.Caller)
+		if err := place.Take(1); err != nil {
+			return ipc.Errorf(wire.RetriableException, "%v", err)
+		}
+		defer place.Give(1)
 		options := o.Client
 		masked, _ := r.Permission(0o644)
 		options.User, options.RealUser, options.CallerContext = r.User, r.RealUser, r.CallerContext()
