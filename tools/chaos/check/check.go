@@ -90,7 +90,7 @@ func eventually(ctx context.Context, check func(context.Context) error) error {
 		if _, final := errors.AsType[violation](err); err == nil || final {
 			return err
 		}
-		if finding == nil || ctx.Err() == nil {
+		if deadline, ends := ctx.Deadline(); finding == nil || !ends || time.Until(deadline) > pollPeriod {
 			finding = err // The last attempt may only say that time is up.
 		}
 		select {
