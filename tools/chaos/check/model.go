@@ -27,8 +27,7 @@ type state struct {
 // after takes a step, and tells whether its reply is the one that this state gives.
 func (s state) after(next step) (bool, state) {
 	if next.turn > 0 {
-		// The turn before may be missing: the active's calls are also checked without the observer's.
-		if next.turn < s.turns[next.Client] {
+		if next.turn != s.turns[next.Client]+1 {
 			return false, s
 		}
 		s.turns = copyOf(s.turns)

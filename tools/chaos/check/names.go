@@ -25,14 +25,23 @@ func checkNames(h *history.History) (err error) {
 	arenas := steps(h)
 	for _, name := range slices.Sorted(maps.Keys(arenas)) {
 		all := arenas[name]
-		onActive := slices.DeleteFunc(slices.Clone(all), func(op porcupine.Operation) bool { return op.Input.(step).lagging() })
-		if problem := explain(onActive); problem != nil {
+		if problem := explain(onActive(all)); problem != nil {
 			err = errors.Join(err, fmt.Errorf("the calls in %s are not linearizable: %w", name, problem))
 		} else if problem := explain(all); problem != nil {
 			err = errors.Join(err, fmt.Errorf("an observer's read in %s missed its client's write, or went back: %w", name, problem))
 		}
 	}
 	return err
+}
+
+func onActive(all []porcupine.Operation) (ops []porcupine.Operation) {
+	for _, op := range all {
+		if s := op.Input.(step); !s.lagging() {
+			op.Input = step{Call: s.Call}
+			ops = append(ops, op)
+		}
+	}
+	return ops
 }
 
 // A step is a call as the model takes it.
