@@ -51,7 +51,7 @@ func (OS) Space(dir string) (Space, error) {
 	return space, pathError("measure", dir, err)
 }
 
-// Lock implements [Disk].
+// Lock implements [Disk]. It also closes a folder that an operator made to other users, unless all share it, like /tmp.
 func (OS) Lock(dir string) (io.Closer, error) {
 	lock := flock.New(filepath.Join(dir, LockName))
 	won, err := lock.TryLock()
@@ -60,6 +60,9 @@ func (OS) Lock(dir string) (io.Closer, error) {
 	}
 	if !won {
 		return nil, pathError("lock", dir, ErrLocked)
+	}
+	if info, err := os.Stat(dir); err == nil && info.Mode()&fs.ModeSticky == 0 {
+		_ = os.Chmod(dir, dirMode) // A mounted volume's top may be somebody else's. All that is made in it is private anyway.
 	}
 	return lock, nil
 }

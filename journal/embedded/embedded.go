@@ -75,10 +75,8 @@ func Start(p Port, logger *slog.Logger, options *server.Options) (*Server, error
 	return s, nil
 }
 
-func (s *Server) listen(p Port, secure *tls.Config) error {
-	listener, err := p.Guard.Listen(p.Use, p.Address)
-	if err == nil {
-		s.listener = port.Limit(listener)
+func (s *Server) listen(p Port, secure *tls.Config) (err error) {
+	if s.listener, err = p.Guard.Listen(p.Use, p.Address); err == nil {
 		s.relays.Go(func() { s.accept(secure) })
 	}
 	return err

@@ -74,6 +74,8 @@ type Node struct {
 	closing  sync.Once
 	closeErr error
 
+	daemonsInbox string // Begins the reply subjects of those who have the secret.
+
 	mu       sync.Mutex
 	closed   bool
 	listened map[string]*logMeter // The logs whose write channel has a subscription.
@@ -95,6 +97,7 @@ func Start(o Options) (*Node, error) {
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	n := &Node{options: o, stop: stop, listened: map[string]*logMeter{}, peers: map[string]*peer{}}
+	n.daemonsInbox = link.InboxPrefix(bus.ReadWrite(o.Secret))
 	for _, step := range []func() error{n.load, n.startServer, n.subscribe, n.startWeb} {
 		if err := step(); err != nil {
 			return nil, errors.Join(fmt.Errorf("start a JournalNode: %w", err), n.Close())
@@ -174,7 +177,7 @@ func (n *Node) serve(channel protocol.Channel, log string, message *nats.Msg, wr
 		return
 	}
 	defer n.work.Done()
-	call := member.Call{Log: log, Request: new(protocol.Request)}
+	call := member.Call{Log: log, Request: new(protocol.Request), Guest: !strings.HasPrefix(message.Reply, n.daemonsInbox)}
 	if link.IsInbox(message.Reply) {
 		call.ReplyTo = message.Reply
 	}

@@ -30,13 +30,18 @@ type Guard struct {
 	Log *slog.Logger
 }
 
-// Listen opens a TCP port. An error begins with use, such as "the NameNode's RPC port".
+// Listen opens a port for HTTP or the bus. An error begins with use, such as "the NameNode's HTTP port".
 func (g Guard) Listen(use, address string) (net.Listener, error) {
-	return g.ListenWith(net.ListenConfig{}, use, address)
+	return g.listenCapped(use, address, MaxConnections, stallTimeout)
 }
 
-// ListenWith is Listen with socket options. Connections are plain *net.TCPConn, so sendfile works on them.
-func (g Guard) ListenWith(config net.ListenConfig, use, address string) (net.Listener, error) {
+// ListenRPC opens a port with room for more connections, whose server sets its own deadlines.
+func (g Guard) ListenRPC(use, address string) (net.Listener, error) {
+	return g.listenCapped(use, address, MaxRPCConnections, 0)
+}
+
+// ListenRaw opens a port whose server counts its connections itself. They are *net.TCPConn, so sendfile works on them.
+func (g Guard) ListenRaw(config net.ListenConfig, use, address string) (net.Listener, error) {
 	local, err := g.Resolve(use, address)
 	if err != nil {
 		return nil, err

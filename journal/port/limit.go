@@ -2,57 +2,108 @@ package port
 
 import (
 	"io"
+	"log/slog"
 	"net"
 	"net/http"
+	"net/netip"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/time/rate"
 )
 
+// A port closes at once the connections past its cap, and those of a host that already holds half of it.
 const (
-	// MaxConnections is how many connections an HTTP or bus port holds. Further ones are closed at once.
-	MaxConnections = 8192
-	// stallTimeout is how long a caller may send none of a body, or take none of an answer.
-	stallTimeout = 5 * time.Minute
+	MaxConnections    = 8192
+	MaxRPCConnections = 32768
 )
 
-// Limit caps a listener's open connections, and makes a write fail when the other end has stalled.
-func Limit(listener net.Listener) net.Listener { return limit(listener, MaxConnections, stallTimeout) }
+// stallTimeout is how long a caller may send none of a body, or take none of an answer.
+const stallTimeout = 5 * time.Minute
 
-func limit(listener net.Listener, connections int, stall time.Duration) net.Listener {
-	return &limited{Listener: listener, places: make(chan struct{}, connections), stall: stall}
+func (g Guard) listenCapped(use, address string, most int, stall time.Duration) (net.Listener, error) {
+	listener, err := g.ListenRaw(net.ListenConfig{}, use, address)
+	if err != nil {
+		return nil, err
+	}
+	return &capped{Listener: listener, most: most, stall: stall, log: g.log(), warning: rate.Sometimes{Interval: time.Minute}, byHost: map[netip.Addr]int{}}, nil
 }
 
-type limited struct {
+type capped struct {
 	net.Listener
-	places chan struct{}
-	stall  time.Duration
+	most    int
+	stall   time.Duration // Zero leaves deadlines to the server.
+	log     *slog.Logger
+	warning rate.Sometimes
+
+	mu     sync.Mutex
+	open   int
+	byHost map[netip.Addr]int
 }
 
-func (l *limited) Accept() (net.Conn, error) {
+func (l *capped) Accept() (net.Conn, error) {
 	for {
 		conn, err := l.Listener.Accept()
 		if err != nil {
 			return nil, err
 		}
-		select {
-		case l.places <- struct{}{}:
-			return &placed{Conn: conn, stall: l.stall, leave: sync.OnceFunc(func() { <-l.places })}, nil
-		default:
+		host := ipOf(conn.RemoteAddr())
+		if !l.enter(host) {
+			l.warning.Do(func() {
+				l.log.Warn("too many connections", "port", l.Addr(), "limit", l.most, "per_host", l.most/2, "caller", host)
+			})
 			_ = conn.Close()
+			continue
 		}
+		admitted := &counted{TCPConn: conn.(*net.TCPConn), leave: sync.OnceFunc(func() { l.leave(host) })}
+		if l.stall == 0 {
+			return admitted, nil
+		}
+		return &impatient{Conn: admitted, stall: l.stall}, nil
 	}
 }
 
-type placed struct {
+func (l *capped) enter(host netip.Addr) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.open >= l.most || l.byHost[host] >= l.most/2 {
+		return false
+	}
+	l.open++
+	l.byHost[host]++
+	return true
+}
+
+func (l *capped) leave(host netip.Addr) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.open--
+	if l.byHost[host]--; l.byHost[host] == 0 {
+		delete(l.byHost, host)
+	}
+}
+
+// counted keeps every method of a TCP connection, vectored writes among them.
+type counted struct {
+	*net.TCPConn
+	leave func()
+}
+
+func (c *counted) Close() error {
+	c.leave()
+	return c.TCPConn.Close()
+}
+
+// impatient fails a write when the other end has stalled.
+type impatient struct {
 	net.Conn
 	stall time.Duration
-	leave func()
 	// own is set while the connection's user has a write deadline of its own.
 	own atomic.Bool
 }
 
-func (c *placed) Write(p []byte) (int, error) {
+func (c *impatient) Write(p []byte) (int, error) {
 	if !c.own.Load() {
 		if err := c.Conn.SetWriteDeadline(time.Now().Add(c.stall)); err != nil {
 			return 0, err
@@ -61,18 +112,13 @@ func (c *placed) Write(p []byte) (int, error) {
 	return c.Conn.Write(p)
 }
 
-func (c *placed) SetWriteDeadline(deadline time.Time) error {
+func (c *impatient) SetWriteDeadline(deadline time.Time) error {
 	c.own.Store(!deadline.IsZero())
 	return c.Conn.SetWriteDeadline(deadline)
 }
 
 // CloseWrite lets net/http end an answer cleanly while the caller still sends a body that nobody wants.
-func (c *placed) CloseWrite() error { return c.Conn.(*net.TCPConn).CloseWrite() }
-
-func (c *placed) Close() error {
-	c.leave()
-	return c.Conn.Close()
-}
+func (c *impatient) CloseWrite() error { return c.Conn.(*counted).CloseWrite() }
 
 // watchBody returns r with a body whose reads fail when the caller has stalled.
 func watchBody(w http.ResponseWriter, r *http.Request, stall time.Duration) *http.Request {

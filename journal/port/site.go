@@ -67,7 +67,7 @@ func (s *Site) listen(g Guard, use, address string, secure *tls.Config) (bound s
 	if err != nil {
 		return "", err
 	}
-	if listener = Limit(listener); secure != nil {
+	if secure != nil {
 		listener = tls.NewListener(listener, secure)
 	}
 	host, _, _ := net.SplitHostPort(address) // Listen has parsed it.

@@ -36,25 +36,30 @@ func (s *Service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		s.serveImage(w, r)
 	case r.Method == http.MethodGet && query.Has("status"):
 		images, err := s.storage.catalogue()
-		reply(w, peer{Identity: s.storage.identity, Role: s.node.Role(), Images: images, PastFrom: s.pastFrom.Load()}, err)
+		s.reply(w, r, peer{Identity: s.storage.identity, Role: s.node.Role(), Images: images, PastFrom: s.pastFrom.Load()}, err)
 	case r.Method == http.MethodPost && query.Has("roll"):
 		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte(s.options.rollToken())) != 1 {
 			http.Error(w, "only a NameNode that has the cluster's secret may roll the log", http.StatusForbidden)
 			return
 		}
-		reply(w, struct{}{}, s.roll(r.Context()))
+		s.reply(w, r, struct{}{}, s.roll(r.Context()))
 	default:
 		http.Error(w, "unsupported request: want GET "+Path+"?getimage=1&txid=latest", http.StatusBadRequest)
 	}
 }
 
-func reply(w http.ResponseWriter, body any, err error) {
+func (s *Service) reply(w http.ResponseWriter, r *http.Request, value any, err error) {
+	var body []byte
+	if err == nil {
+		body, err = json.Marshal(value)
+	}
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		return
 	}
 	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(body) // The asker has gone.
+	w.Header().Set(proofHeader, proof(s.options.Journal.Secret, r, string(body)))
+	_, _ = w.Write(body) // The asker has gone.
 }
 
 func (s *Service) serveImage(w http.ResponseWriter, r *http.Request) {
@@ -67,7 +72,7 @@ func (s *Service) serveImage(w http.ResponseWriter, r *http.Request) {
 	}
 	copies, err := s.storage.copies()
 	if err != nil {
-		reply(w, nil, err)
+		s.reply(w, r, nil, err)
 		return
 	}
 	if wanted := r.URL.Query().Get("txid"); wanted != "latest" {
@@ -83,7 +88,7 @@ func (s *Service) serveImage(w http.ResponseWriter, r *http.Request) {
 	info, statErr := chosen.folder.disk.Stat(chosen.folder.path(name))
 	if err := errors.Join(digestErr, statErr); err != nil {
 		s.storage.condemn(chosen, err)
-		reply(w, nil, err)
+		s.reply(w, r, nil, err)
 		return
 	}
 	w.Header().Set("Content-Type", "application/octet-stream")
@@ -91,6 +96,7 @@ func (s *Service) serveImage(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Length", strconv.FormatInt(info.Size(), 10))
 	w.Header().Set(nameHeader, name)
 	w.Header().Set(digestHeader, digest)
+	w.Header().Set(proofHeader, proof(s.options.Journal.Secret, r, digest))
 	limit := s.throttle
 	if r.URL.Query().Get("bootstrapstandby") == "true" {
 		limit = s.seedingThrottle

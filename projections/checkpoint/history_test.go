@@ -15,7 +15,7 @@ func (n *nameNode) keepHistory(h History) *nameNode {
 }
 
 func (n *nameNode) at(moment Moment) (*namespace.View, error) {
-	return At(n.t.Context(), n.storage.log, append([]string{n.options.Self}, n.options.Peers...), time.Minute, moment)
+	return At(n.t.Context(), n.storage.log, NameNodes{Addresses: append([]string{n.options.Self}, n.options.Peers...), Timeout: time.Minute}, moment)
 }
 
 // Through two days of hourly checkpoints, every moment of the last day reads back as it was, from few images.

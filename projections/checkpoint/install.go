@@ -91,7 +91,7 @@ func Bootstrap(ctx context.Context, o Options, force bool) (uint64, error) {
 	peers, err := s.awaitPeers(ctx)
 	for _, from := range newestFirst(peers) {
 		txid := from.newest()
-		failure := s.install(from.Identity, txid, peerSource(ctx, from.Address, txid, true, s.options.TransferTimeout), func() error {
+		failure := s.install(from.Identity, txid, s.options.peers().image(ctx, from.Address, txid, true), func() error {
 			log, err := journal.Open(ctx, s.options.JournalURI, s.options.journalOf(from.Identity))
 			if err != nil {
 				return fmt.Errorf("%s serves %v: %w", from.Address, from.Identity, err)
@@ -110,7 +110,7 @@ func (s *Storage) awaitPeers(ctx context.Context) ([]peer, error) {
 	patience, cancel := context.WithTimeout(ctx, bootstrapPatience)
 	defer cancel()
 	for {
-		peers, err := survey(ctx, s.options.Peers)
+		peers, err := s.options.peers().survey(ctx)
 		if len(peers) > 0 || clock.Sleep(patience, s.options.Clock, bootstrapPause) != nil {
 			return peers, err
 		}

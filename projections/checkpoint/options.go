@@ -17,6 +17,7 @@ import (
 	"github.com/tuskfs/tuskfs/journal"
 	"github.com/tuskfs/tuskfs/journal/clock"
 	"github.com/tuskfs/tuskfs/journal/disk"
+	"github.com/tuskfs/tuskfs/journal/port"
 	"github.com/tuskfs/tuskfs/namespace/image"
 )
 
@@ -37,8 +38,9 @@ type Options struct {
 	Journal    journal.Options // Its application, identity and holder are filled in.
 
 	// Self and Peers are the HTTP addresses of this NameNode and of the others, as all of them are configured.
-	Self  string
-	Peers []string
+	Self   string
+	Peers  []string
+	Client port.Client
 	// Bandwidth limits the images sent, in bytes a second, and SeedingBandwidth those sent to a NameNode that cannot run
 	// without one. Zero is no limit.
 	Bandwidth, SeedingBandwidth int64

@@ -30,8 +30,8 @@ type offer struct {
 	from peer
 }
 
-// At rebuilds the namespace as of a moment, from an image of one of the NameNodes at these HTTP addresses, and the log.
-func At(ctx context.Context, log *journal.Log, nameNodes []string, timeout time.Duration, at Moment) (*namespace.View, error) {
+// At rebuilds the namespace as of a moment, from an image of one of the NameNodes, and the log.
+func At(ctx context.Context, log *journal.Log, nameNodes NameNodes, at Moment) (*namespace.View, error) {
 	status, err := log.Status(ctx)
 	if err != nil {
 		return nil, err
@@ -57,7 +57,7 @@ func At(ctx context.Context, log *journal.Log, nameNodes []string, timeout time.
 	}
 	var faults error
 	for _, o := range slices.Backward(offers) {
-		view, err := o.load(ctx, timeout)
+		view, err := o.load(ctx, nameNodes)
 		if err == nil {
 			return replayTo(ctx, log, view, at)
 		}
@@ -74,8 +74,8 @@ func (m Moment) follows(image Image) bool {
 }
 
 // offersOf lists the images that the log continues, oldest first.
-func offersOf(ctx context.Context, nameNodes []string, status journal.Status) (offers []offer, err error) {
-	peers, err := survey(ctx, nameNodes)
+func offersOf(ctx context.Context, nameNodes NameNodes, status journal.Status) (offers []offer, err error) {
+	peers, err := nameNodes.survey(ctx)
 	for _, p := range peers {
 		for _, image := range p.Images {
 			if p.Identity.String() == status.Identity && image.Txid+1 >= uint64(status.First) {
@@ -84,7 +84,7 @@ func offersOf(ctx context.Context, nameNodes []string, status journal.Status) (o
 		}
 	}
 	if len(offers) == 0 {
-		return nil, errors.Join(fmt.Errorf("none of the NameNodes %v offers an image that the log continues", nameNodes), err)
+		return nil, errors.Join(fmt.Errorf("none of the NameNodes %v offers an image that the log continues", nameNodes.Addresses), err)
 	}
 	slices.SortFunc(offers, func(a, b offer) int { return cmp.Or(cmp.Compare(a.Txid, b.Txid), a.Saved.Compare(b.Saved)) })
 	return offers, nil
@@ -115,10 +115,10 @@ func timeOf(record journal.Record) (time.Time, error) {
 	return time.UnixMilli(e.Time), nil
 }
 
-func (o offer) load(ctx context.Context, timeout time.Duration) (*namespace.View, error) {
+func (o offer) load(ctx context.Context, nameNodes NameNodes) (*namespace.View, error) {
 	r, w := io.Pipe()
 	defer r.Close()
-	go func() { w.CloseWithError(peerSource(ctx, o.from.Address, o.Txid, false, timeout)(w)) }()
+	go func() { w.CloseWithError(nameNodes.image(ctx, o.from.Address, o.Txid, false)(w)) }()
 	_, view, err := image.Load(r)
 	return view, err
 }

@@ -3,6 +3,7 @@ package checkpoint
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,6 +14,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/tuskfs/tuskfs/journal/port"
 )
 
 const (
@@ -28,10 +31,18 @@ const (
 	maxErrorBytes = 4 << 10
 )
 
-// NameNodes reach each other directly, whatever proxy the environment names, and never follow a redirect.
-var httpClient = &http.Client{
-	Transport:     &http.Transport{DisableKeepAlives: true, DisableCompression: true},
-	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+// NameNodes says how to reach NameNodes for their images.
+type NameNodes struct {
+	Addresses []string
+	Client    port.Client
+	// Secret is what they must prove to have. Without it any answer is believed, as by Hadoop's -fetchImage.
+	Secret []byte
+	// Timeout is how long a download may stall.
+	Timeout time.Duration
+}
+
+func (o Options) peers() NameNodes {
+	return NameNodes{Addresses: o.Peers, Client: o.Client, Secret: o.Journal.Secret, Timeout: o.TransferTimeout}
 }
 
 // A peer is another NameNode, as it describes itself.
@@ -47,14 +58,14 @@ type peer struct {
 func (p peer) newest() uint64 { return p.Images[len(p.Images)-1].Txid }
 
 // survey asks all the addresses at once. The error describes those that gave no answer.
-func survey(ctx context.Context, addresses []string) ([]peer, error) {
+func (n NameNodes) survey(ctx context.Context) ([]peer, error) {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
-	peers, errs := make([]peer, len(addresses)), make([]error, len(addresses))
+	peers, errs := make([]peer, len(n.Addresses)), make([]error, len(n.Addresses))
 	var asking sync.WaitGroup
-	for i, address := range addresses {
+	for i, address := range n.Addresses {
 		asking.Go(func() {
-			if errs[i] = ask(ctx, http.MethodGet, address, "status=1", "", &peers[i]); errs[i] == nil {
+			if errs[i] = n.ask(ctx, http.MethodGet, address, "status=1", "", &peers[i]); errs[i] == nil {
 				peers[i].Address = address
 			}
 		})
@@ -65,34 +76,39 @@ func survey(ctx context.Context, addresses []string) ([]peer, error) {
 
 // ownPeers surveys the other NameNodes, and returns those that answer and share this one's history.
 func (s *Storage) ownPeers(ctx context.Context) []peer {
-	peers, err := survey(ctx, s.options.Peers)
+	peers, err := s.options.peers().survey(ctx)
 	if err != nil {
 		s.options.Log.Debug("a NameNode does not answer", "error", err)
 	}
 	return slices.DeleteFunc(peers, func(p peer) bool { return p.Identity != s.identity })
 }
 
-func ask(ctx context.Context, method, address, query, token string, reply any) error {
-	response, err := request(ctx, method, address, query, token)
+func (n NameNodes) ask(ctx context.Context, method, address, query, token string, reply any) error {
+	response, err := n.request(ctx, method, address, query, token)
 	if err != nil {
 		return err
 	}
 	defer response.Body.Close()
-	if err := json.NewDecoder(io.LimitReader(response.Body, maxReplyBytes)).Decode(reply); err != nil {
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes))
+	if err == nil {
+		err = json.Unmarshal(body, reply)
+	}
+	if err != nil {
 		return fmt.Errorf("%s does not answer as a TuskFS NameNode: %w", address, err)
 	}
-	return nil
+	return n.checkProof(response, string(body))
 }
 
-func request(ctx context.Context, method, address, query, token string) (*http.Response, error) {
-	r, err := http.NewRequestWithContext(ctx, method, "http://"+address+Path+"?"+query, nil)
+func (n NameNodes) request(ctx context.Context, method, address, query, token string) (*http.Response, error) {
+	r, err := http.NewRequestWithContext(ctx, method, n.Client.URL(address, Path+"?"+query), nil)
 	if err != nil {
 		return nil, err
 	}
+	r.Header.Set(challengeHeader, rand.Text())
 	if token != "" {
 		r.Header.Set("Authorization", token)
 	}
-	response, err := httpClient.Do(r)
+	response, err := n.Client.Do(r)
 	if err != nil {
 		return nil, err
 	}
@@ -104,28 +120,28 @@ func request(ctx context.Context, method, address, query, token string) (*http.R
 	return response, nil
 }
 
-// peerSource downloads a NameNode's image. Seeding a NameNode that cannot run without it has a throttle of its own.
-func peerSource(ctx context.Context, address string, txid uint64, seeding bool, timeout time.Duration) source {
+// image downloads a NameNode's image. Seeding a NameNode that cannot run without it has a throttle of its own.
+func (n NameNodes) image(ctx context.Context, address string, txid uint64, seeding bool) source {
 	query := fmt.Sprintf("getimage=1&txid=%d&bootstrapstandby=%s", txid, strconv.FormatBool(seeding))
 	return func(w io.Writer) error {
-		return download(ctx, address, query, timeout, func(_ string, body source) error { return body(w) })
+		return n.download(ctx, address, query, func(_ string, body source) error { return body(w) })
 	}
 }
 
 // Download fetches the newest image from a NameNode's HTTP address, and hands save its file name and a function that
-// writes its bytes and checks their digest. It gives up when nothing arrives for the length of timeout.
-func Download(ctx context.Context, address string, timeout time.Duration, save func(name string, body func(io.Writer) error) error) error {
-	return download(ctx, address, "getimage=1&txid=latest", timeout, func(name string, body source) error { return save(name, body) })
+// writes its bytes and checks their digest.
+func (n NameNodes) Download(ctx context.Context, address string, save func(name string, body func(io.Writer) error) error) error {
+	return n.download(ctx, address, "getimage=1&txid=latest", func(name string, body source) error { return save(name, body) })
 }
 
-func download(ctx context.Context, address, query string, timeout time.Duration, save func(name string, body source) error) error {
+func (n NameNodes) download(ctx context.Context, address, query string, save func(name string, body source) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	watchdog := time.AfterFunc(timeout, func() {
-		cancel(fmt.Errorf("%s sent nothing for %v (dfs.image.transfer.timeout)", address, timeout))
+	watchdog := time.AfterFunc(n.Timeout, func() {
+		cancel(fmt.Errorf("%s sent nothing for %v (dfs.image.transfer.timeout)", address, n.Timeout))
 	})
 	defer watchdog.Stop()
-	response, err := request(ctx, http.MethodGet, address, query, "")
+	response, err := n.request(ctx, http.MethodGet, address, query, "")
 	if err != nil {
 		return err
 	}
@@ -134,10 +150,13 @@ func download(ctx context.Context, address, query string, timeout time.Duration,
 	if _, ok := parseImageName(name); !ok {
 		return fmt.Errorf("%s offers %.80q, which is not the name of an image", address, name)
 	}
+	if err := n.checkProof(response, digest); err != nil {
+		return err
+	}
 	return save(name, func(w io.Writer) error {
 		err := copyChecked(writerFunc(func(p []byte) (int, error) {
 			watchdog.Stop() // Our own disk's delays are not the sender's.
-			defer watchdog.Reset(timeout)
+			defer watchdog.Reset(n.Timeout)
 			return w.Write(p)
 		}), body, digest)
 		if err != nil {
@@ -153,7 +172,7 @@ func (s *Storage) fetchNewer(ctx context.Context, peers []peer, oldest uint64, s
 		if p.newest() < oldest {
 			break
 		}
-		failure := s.add(p.newest(), peerSource(ctx, p.Address, p.newest(), seeding, s.options.TransferTimeout))
+		failure := s.add(p.newest(), s.options.peers().image(ctx, p.Address, p.newest(), seeding))
 		if failure == nil {
 			s.options.Log.Info("fetched an image", "txid", p.newest(), "from", p.Address)
 			return true, nil

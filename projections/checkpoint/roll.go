@@ -15,7 +15,7 @@ func (s *Service) rollAnywhere(ctx context.Context, peers []peer) error {
 		if p.Role == Active {
 			ctx, cancel := context.WithTimeout(ctx, askTimeout)
 			defer cancel()
-			return ask(ctx, http.MethodPost, p.Address, "roll=1", s.options.rollToken(), &struct{}{})
+			return s.options.peers().ask(ctx, http.MethodPost, p.Address, "roll=1", s.options.rollToken(), &struct{}{})
 		}
 	}
 	return nil

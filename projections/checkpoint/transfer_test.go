@@ -16,7 +16,7 @@ import (
 
 func fetch(ctx context.Context, address string, timeout time.Duration) (name string, data []byte, err error) {
 	var body bytes.Buffer
-	err = Download(ctx, address, timeout, func(offered string, write func(io.Writer) error) error {
+	err = NameNodes{Timeout: timeout}.Download(ctx, address, func(offered string, write func(io.Writer) error) error {
 		name = offered
 		return write(&body)
 	})
@@ -61,6 +61,25 @@ func TestDownloadDistrustsTheSender(t *testing.T) {
 		_, _, err := fetch(t.Context(), server.Listener.Addr().String(), timeout)
 		server.Close()
 		wantError(t, err, want)
+	}
+}
+
+func TestOnlyANameNodeWithTheSecretIsBelieved(t *testing.T) {
+	active := newGroup(t, startJournal(t), 1)[0]
+	from := active.options.peers()
+	from.Addresses = []string{active.options.Self}
+	must(from.survey(t.Context()))
+	if err := from.image(t.Context(), active.options.Self, 0, false)(io.Discard); err != nil {
+		t.Fatal(err)
+	}
+	from.Secret = []byte("that of another cluster")
+	peers, err := from.survey(t.Context())
+	if wantError(t, err, "another secret"); len(peers) > 0 {
+		t.Errorf("believed %v", peers)
+	}
+	var received bytes.Buffer
+	if wantError(t, from.image(t.Context(), active.options.Self, 0, false)(&received), "another secret"); received.Len() > 0 {
+		t.Errorf("took %d bytes", received.Len())
 	}
 }
 

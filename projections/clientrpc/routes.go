@@ -158,7 +158,7 @@ var protocols = map[string]map[string]method{
 		"getFsECBlockGroupStats":    reading(getFsECBlockGroupStats),
 		"getDatanodeReport":         onAnyRole(privileged(getDatanodeReport)),
 		"getDatanodeStorageReport":  onAnyRole(privileged(getDatanodeStorageReport)),
-		"getSlowDatanodeReport":     onAnyRole(getSlowDatanodeReport),
+		"getSlowDatanodeReport":     onAnyRole(privileged(getSlowDatanodeReport)),
 		"listOpenFiles":             walking(privileged(listOpenFiles)),
 		"listCorruptFileBlocks":     onActive(privileged(listCorruptFileBlocks)),
 		"metaSave":                  onActive(privileged(metaSave)),

@@ -28,6 +28,7 @@ import (
 	"github.com/tuskfs/tuskfs/journal/port"
 	"github.com/tuskfs/tuskfs/namespace"
 	"github.com/tuskfs/tuskfs/projections/audit"
+	"github.com/tuskfs/tuskfs/projections/checkpoint"
 	"github.com/tuskfs/tuskfs/projections/feed/change"
 )
 
@@ -48,11 +49,9 @@ var validStream = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
 
 // Options configure a Feed.
 type Options struct {
-	Journal *journal.Log
-	// NameNodes are the HTTP addresses that serve images, and ImageTimeout is how long a download may stall.
-	NameNodes    []string
-	ImageTimeout time.Duration
-	Dir          string // For the feed's own image, and the embedded server's store.
+	Journal   *journal.Log
+	NameNodes checkpoint.NameNodes
+	Dir       string // For the feed's own image, and the embedded server's store.
 
 	// URL names the servers of an existing JetStream, which NATS says how to reach. If it is empty, the feed runs a server
 	// of its own on Address, with the credentials that derive from Secret.

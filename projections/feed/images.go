@@ -34,7 +34,7 @@ func (f *Feed) imagePath() string { return filepath.Join(f.options.Dir, "fsimage
 // startingView takes the feed's own image if that will do. Else it builds a view from a NameNode's, and saves that.
 func (f *Feed) startingView(ctx context.Context, s *stream, log journal.Status) (view *namespace.View, err error) {
 	at := func(txid uint64) (*namespace.View, error) {
-		return checkpoint.At(ctx, f.options.Journal, f.options.NameNodes, f.options.ImageTimeout, checkpoint.Moment{Txid: txid})
+		return checkpoint.At(ctx, f.options.Journal, f.options.NameNodes, checkpoint.Moment{Txid: txid})
 	}
 	if s.sequence == 0 {
 		// A new stream has all of history if that is still kept, and else begins with the present.

@@ -15,6 +15,7 @@ import (
 	"unicode"
 
 	"github.com/tuskfs/tuskfs/journal/clock"
+	"github.com/tuskfs/tuskfs/journal/port"
 	"github.com/tuskfs/tuskfs/namespace"
 	"github.com/tuskfs/tuskfs/namespace/edit"
 	"github.com/tuskfs/tuskfs/projections/fleet"
@@ -53,7 +54,6 @@ func Handler(o Options) http.Handler {
 			return
 		}
 		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-		w.Header().Set("X-Content-Type-Options", "nosniff")
 		c := &check{Options: o, view: view, caller: caller, query: query, path: cmp.Or(query.Get("path"), "/"), out: bufio.NewWriter(w)}
 		from, _, _ := net.SplitHostPort(r.RemoteAddr) // Only shown.
 		c.run(r.Context(), from)
@@ -74,7 +74,7 @@ func (o Options) vet(r *http.Request, query url.Values) (int, error) {
 	if !query.Has("delete") && !query.Has("move") {
 		return http.StatusOK, nil
 	}
-	if r.Header.Get("Sec-Fetch-Site") != "" || r.Header.Get("Origin") != "" || r.Header.Get("Referer") != "" {
+	if port.FromBrowser(r) {
 		return http.StatusForbidden, errors.New("fsck -move and -delete are not served to browsers")
 	}
 	if waiting := o.Fleet.Totals().Reporting; waiting > 0 {

@@ -100,7 +100,7 @@ func Start(ctx context.Context, o Options) (_ *Server, err error) {
 }
 
 func (s *Server) listen(guard port.Guard, use, address string) (net.Listener, error) {
-	listener, err := guard.Listen("the NameNode's "+use+" port", address)
+	listener, err := guard.ListenRPC("the NameNode's "+use+" port", address)
 	if err != nil {
 		return nil, err
 	}

@@ -13,7 +13,6 @@ import (
 
 	"github.com/tuskfs/tuskfs/journal/clock"
 	"github.com/tuskfs/tuskfs/journal/disk"
-	"github.com/tuskfs/tuskfs/projections/checkpoint"
 	"github.com/tuskfs/tuskfs/transfer/client"
 )
 
@@ -115,11 +114,11 @@ func rollEdits(ctx context.Context, s *session, _ []string) error {
 
 func fetchImage(ctx context.Context, s *session, args []string) error {
 	node, activeErr := s.active(ctx)
-	timeout, configErr := s.Config.ImageTransferTimeout()
+	source, configErr := s.Config.ImageSource()
 	if err := errors.Join(activeErr, configErr); err != nil {
 		return err
 	}
-	return checkpoint.Download(ctx, node.HTTP, timeout, func(name string, body func(io.Writer) error) error {
+	return source.Download(ctx, node.HTTP, func(name string, body func(io.Writer) error) error {
 		target := args[0]
 		if info, err := os.Stat(target); err == nil && info.IsDir() {
 			target = filepath.Join(target, name)

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tuskfs/tuskfs/journal/port"
 	"github.com/tuskfs/tuskfs/tools/cli"
 	"github.com/tuskfs/tuskfs/tools/dfs"
 )
@@ -77,13 +78,17 @@ func runFsck(ctx context.Context, s *session, args []string) error {
 	}
 	query.Set("ugi", s.client.User())
 	query.Set("path", path)
-	check := url.URL{Scheme: "http", Host: active.HTTP, Path: "/fsck", RawQuery: query.Encode()}
-	s.warnf("Connecting to namenode via %s\n", &check)
+	web, err := s.Config.HTTPClient()
+	if err != nil {
+		return err
+	}
+	check := web.URL(active.HTTP, "/fsck?"+query.Encode())
+	s.warnf("Connecting to namenode via %s\n", check)
 	if query.Has("listcorruptfileblocks") {
-		return listCorruptBlocks(ctx, s, check.String(), paths[0])
+		return listCorruptBlocks(ctx, s, web, check, paths[0])
 	}
 	var verdict string
-	err = eachLine(ctx, check.String(), func(line string) {
+	err = eachLine(ctx, web, check, func(line string) {
 		s.printf("%s\n", line)
 		verdict = line
 	})
@@ -97,13 +102,13 @@ func runFsck(ctx context.Context, s *session, args []string) error {
 }
 
 // listCorruptBlocks follows the NameNode's cookie from page to page.
-func listCorruptBlocks(ctx context.Context, s *session, first, path string) error {
+func listCorruptBlocks(ctx context.Context, s *session, web port.Client, first, path string) error {
 	found := 0
 	for page, last := first, ""; page != last; {
 		last = page
 		before := found
 		var refusal error
-		err := eachLine(ctx, page, func(line string) {
+		err := eachLine(ctx, web, page, func(line string) {
 			if cookie, ok := strings.CutPrefix(line, "Cookie:"); ok {
 				page = first + "&startblockafter=" + url.QueryEscape(strings.TrimSpace(cookie))
 			} else if strings.HasPrefix(line, "blk_") {
@@ -129,13 +134,12 @@ func listCorruptBlocks(ctx context.Context, s *session, first, path string) erro
 	return nil
 }
 
-func eachLine(ctx context.Context, address string, visit func(string)) error {
+func eachLine(ctx context.Context, web port.Client, address string, visit func(string)) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return err
 	}
-	// Like the RPC before it, this goes straight to the NameNode, and not by way of $HTTP_PROXY.
-	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
+	response, err := web.Do(request)
 	if err != nil {
 		return err
 	}

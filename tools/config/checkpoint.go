@@ -32,7 +32,7 @@ func (c *Config) Checkpoint() (checkpoint.Options, error) {
 	o.SpaceCheckPeriod = r.period("dfs.namenode.resource.check.interval", o.SpaceCheckPeriod, time.Millisecond)
 
 	self, peers := r.self()
-	o.Self = self.HTTP
+	o.Self, o.Client = self.HTTP, r.httpClient()
 	for _, peer := range peers {
 		o.Peers = append(o.Peers, peer.HTTP)
 	}
@@ -124,10 +124,14 @@ func parseCodec(name string) (image.Compression, error) {
 	return image.None, errors.New("want zstd or gzip, or Hadoop's class for one of them")
 }
 
-// ImageTransferTimeout returns how long the download of an image may make no progress.
-func (c *Config) ImageTransferTimeout() (time.Duration, error) {
+// ImageSource returns how a client, which needs no secret, downloads a NameNode's image.
+func (c *Config) ImageSource() (checkpoint.NameNodes, error) {
 	r := c.read()
-	return r.transferTimeout(), r.err()
+	return r.imageSource(), r.err()
+}
+
+func (r *reader) imageSource() checkpoint.NameNodes {
+	return checkpoint.NameNodes{Client: r.httpClient(), Timeout: r.transferTimeout()}
 }
 
 // MissedCheckpoints returns how far behind the last checkpoint must be for `-saveNamespace -beforeShutdown` to take one.

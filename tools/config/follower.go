@@ -3,27 +3,27 @@ package config
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/tuskfs/tuskfs/journal"
+	"github.com/tuskfs/tuskfs/projections/checkpoint"
 )
 
 // FileSystemLog is how a program that is no NameNode reaches the file system's history.
 type FileSystemLog struct {
-	URI     string
-	Journal journal.Options
-	// NameNodes are the HTTP addresses that serve images, and ImageTimeout is how long a download may stall.
-	NameNodes    []string
-	ImageTimeout time.Duration
+	URI       string
+	Journal   journal.Options
+	NameNodes checkpoint.NameNodes
 }
 
 // FileSystemLog works with a client's settings, if they name the journal and the secret file.
 func (c *Config) FileSystemLog() (FileSystemLog, error) {
 	r := c.read()
-	log := FileSystemLog{Journal: r.journal(), ImageTimeout: r.transferTimeout()}
+	log := FileSystemLog{Journal: r.journal()}
+	log.NameNodes = r.imageSource()
+	log.NameNodes.Secret = log.Journal.Secret
 	log.URI, _ = r.journalURI()
 	for _, node := range r.nameNodes("") {
-		log.NameNodes = append(log.NameNodes, node.HTTP)
+		log.NameNodes.Addresses = append(log.NameNodes.Addresses, node.HTTP)
 	}
 	return log, r.err()
 }

@@ -49,7 +49,7 @@ func readSecret(path string) ([]byte, error) {
 				err, minSecretLength)
 		}
 	}
-	text, err := os.ReadFile(path)
+	text, err := readText(path)
 	if err != nil {
 		return nil, err
 	}

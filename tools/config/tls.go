@@ -5,6 +5,8 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
+	"fmt"
+	"io"
 	"os"
 	"time"
 
@@ -16,6 +18,9 @@ const (
 	keyCertificate = "tuskfs.tls.certificate.file"
 	keyPrivateKey  = "tuskfs.tls.key.file"
 	keyAuthorities = "tuskfs.tls.ca.file"
+
+	// maxTextBytes bounds a secret or PEM file, which may be a device by mistake.
+	maxTextBytes = 4 << 20
 )
 
 // serverTLS returns the daemon's certificate, or nil if none is set.
@@ -78,10 +83,14 @@ func (r *reader) pemFile(key string) []byte {
 
 // readText reads a file that a person may have saved on Windows, with a byte order mark or as UTF-16.
 func readText(path string) ([]byte, error) {
-	raw, err := os.ReadFile(path)
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxTextBytes+1))
+	if len(text) > maxTextBytes {
+		return nil, fmt.Errorf("%s holds over %d bytes", path, maxTextBytes)
+	}
 	return text, err
 }

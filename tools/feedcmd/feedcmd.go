@@ -114,7 +114,7 @@ func Start(ctx context.Context, settings *config.Config, o feed.Options) (*Runni
 	if o.Journal, err = source.Open(ctx); err != nil {
 		return nil, err
 	}
-	o.Secret, o.NameNodes, o.ImageTimeout = source.Journal.Secret, source.NameNodes, source.ImageTimeout
+	o.Secret, o.NameNodes = source.Journal.Secret, source.NameNodes
 	started, err := feed.Start(ctx, o)
 	if err != nil {
 		return nil, errors.Join(err, o.Journal.Close())

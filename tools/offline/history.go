@@ -69,7 +69,7 @@ func viewAt(ctx context.Context, env *cli.Env, when string) (*namespace.View, er
 		return nil, err
 	}
 	defer log.Close()
-	return checkpoint.At(ctx, log, source.NameNodes, source.ImageTimeout, moment)
+	return checkpoint.At(ctx, log, source.NameNodes, moment)
 }
 
 // show prints a path or, for a listing of a folder, what is in it.

@@ -22,10 +22,10 @@ func listen(o Options) (l listeners, err error) {
 	// The time-outs find a dead peer, so keep-alive probes would only cost system calls.
 	data := net.ListenConfig{KeepAlive: -1}
 	data.SetMultipathTCP(false)
-	if l.data, err = o.Guard.ListenWith(data, "the DataNode's data port", o.Address); err != nil {
+	if l.data, err = o.Guard.ListenRaw(data, "the DataNode's data port", o.Address); err != nil {
 		return l, err
 	}
-	if l.rpc, err = o.Guard.Listen("the DataNode's IPC port", o.IPCAddress); err != nil {
+	if l.rpc, err = o.Guard.ListenRPC("the DataNode's IPC port", o.IPCAddress); err != nil {
 		return l, errors.Join(err, l.data.Close())
 	}
 	if l.site, err = o.Guard.OpenSite("the DataNode", o.Web); err != nil {

@@ -13,8 +13,6 @@ import (
 )
 
 const (
-	// MaxConnections is how many clients a server holds at once. Further ones are closed at once.
-	MaxConnections = 32768
 	// acceptPause is the wait after a failed accept, which mostly means that descriptors ran out.
 	acceptPause = 50 * time.Millisecond
 	// freeComplaints is how many bad calls and connections are logged before only one a second is.
@@ -64,7 +62,6 @@ func (s *Server) Close() error {
 }
 
 func (s *Server) accept(ctx context.Context) {
-	places := make(chan struct{}, MaxConnections)
 	for {
 		conn, err := s.listener.Accept()
 		if errors.Is(err, net.ErrClosed) {
@@ -75,15 +72,6 @@ func (s *Server) accept(ctx context.Context) {
 			time.Sleep(acceptPause)
 			continue
 		}
-		select {
-		case places <- struct{}{}:
-			s.running.Go(func() {
-				s.converse(ctx, conn)
-				<-places
-			})
-		default:
-			s.log.Warn("too many RPC connections", "limit", MaxConnections, "client", conn.RemoteAddr())
-			_ = conn.Close()
-		}
+		s.running.Go(func() { s.converse(ctx, conn) })
 	}
 }

@@ -3,6 +3,8 @@ package link
 
 import (
 	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base64"
 	"errors"
 	"log/slog"
 	"strconv"
@@ -42,7 +44,7 @@ type outgoing struct {
 // Dial returns at once. The connection is made, and remade, in the background.
 func Dial(address string, credentials bus.Credentials, logger *slog.Logger) *Link {
 	l := &Link{
-		inbox: credentials.User + "." + rand.Text()[:16] + ".", logger: logger, routes: map[string]*Route{},
+		inbox: InboxPrefix(credentials) + rand.Text()[:16] + ".", logger: logger, routes: map[string]*Route{},
 		queue: make(chan outgoing, maxQueued), closed: make(chan struct{}), done: make(chan struct{}),
 	}
 	go func() {
@@ -153,6 +155,13 @@ func (r *Route) Close() {
 	r.link.mu.Lock()
 	defer r.link.mu.Unlock()
 	delete(r.link.routes, r.replyTo)
+}
+
+// InboxPrefix begins the reply subjects of those who hold the credentials, and nobody else can spell it. NATS does not
+// say who sent a request, so this is how a member tells daemons from read-only clients.
+func InboxPrefix(credentials bus.Credentials) string {
+	digest := sha256.Sum256([]byte(credentials.Password))
+	return credentials.User + "." + base64.RawURLEncoding.EncodeToString(digest[:9])
 }
 
 // IsInbox says whether a member may answer to subject. Answering anywhere would

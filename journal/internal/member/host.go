@@ -43,6 +43,8 @@ type Call struct {
 	Log     string
 	ReplyTo string
 	Request *protocol.Request
+	// Guest marks a caller that may have only the read-only credentials.
+	Guest bool
 }
 
 // Answer is a reply to send.

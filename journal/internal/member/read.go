@@ -13,6 +13,10 @@ import (
 const (
 	// maxWaiting bounds the reads that wait for a commit; more are answered at once.
 	maxWaiting = 4096
+	// maxGuests of them may be guests'. One step answers guests until it has guestBytes of records for them, and the
+	// rest wait for the next, so that a commit never waits long for them, nor do their answers fill the memory.
+	maxGuests  = 256
+	guestBytes = 2 << 20
 	maxWait    = 10 * time.Second
 	// watchedFor is how long after a tailer's read the writer is asked for commit notices.
 	watchedFor = time.Second
@@ -23,6 +27,7 @@ const (
 // readers are the tailers that have read all there is.
 type readers struct {
 	waiting      []waiter
+	guests       int // How many of those.
 	watchedUntil time.Time
 }
 
@@ -42,8 +47,11 @@ func (l *log) readOrWait(now time.Time, call Call) (reply protocol.Reply, answer
 		l.readers.watchedUntil = until
 	}
 	w := waiter{call, now.Add(wait)}
-	if !l.keepsWaiting(now, &w, &reply) || len(l.readers.waiting) >= maxWaiting {
+	if !l.keepsWaiting(now, &w, &reply) || len(l.readers.waiting) >= maxWaiting || call.Guest && l.readers.guests >= maxGuests {
 		return reply, true
+	}
+	if call.Guest {
+		l.readers.guests++
 	}
 	l.readers.waiting = append(l.readers.waiting, w)
 	return reply, false
@@ -60,12 +68,21 @@ func (l *log) keepsWaiting(now time.Time, w *waiter, reply *protocol.Reply) bool
 
 // wake answers the waiting reads that now have an answer, or are out of time.
 func (l *log) wake(now time.Time, out *Output) {
-	still := l.readers.waiting[:0]
+	still, sentToGuests := l.readers.waiting[:0], 0
 	for _, w := range l.readers.waiting {
-		if reply := l.read(w.call.Request); l.keepsWaiting(now, &w, &reply) {
+		if w.call.Guest && sentToGuests >= guestBytes {
 			still = append(still, w)
-		} else {
-			out.answer(w.call, reply)
+			continue
+		}
+		reply := l.read(w.call.Request)
+		if l.keepsWaiting(now, &w, &reply) {
+			still = append(still, w)
+			continue
+		}
+		out.answer(w.call, reply)
+		if w.call.Guest {
+			l.readers.guests--
+			sentToGuests += len(reply.Records)
 		}
 	}
 	clear(l.readers.waiting[len(still):])
