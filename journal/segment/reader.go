@@ -69,7 +69,8 @@ func (r *Reader) Next() (Txid, Packed, error) {
 		if err != nil {
 			return 0, nil, err
 		}
-		if len(records) == f.size && crc32.Checksum(records, castagnoli) == f.checksum {
+		count, whole := Packed(records).Count()
+		if len(records) == f.size && whole && count == f.next-f.first && crc32.Checksum(records, castagnoli) == f.checksum {
 			r.offset += int64(frameHeaderBytes + f.size)
 			r.next, r.committed = f.next, f.committed
 			return f.first, records, nil

@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/tuskfs/tuskfs/tools/fuzzing"
 )
 
 // fill gives every field a value that is not zero, so that a field which the codec forgets is noticed.
@@ -95,6 +97,7 @@ func FuzzDecode(f *testing.F) {
 		f.Add(e.Encode(nil))
 	}
 	f.Fuzz(func(t *testing.T, record []byte) {
+		defer fuzzing.Frugal(t, fuzzing.Small, len(record))()
 		e, err := Decode(record)
 		if err != nil {
 			return

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tuskfs/tuskfs/namespace"
 	"github.com/tuskfs/tuskfs/namespace/edit"
+	"github.com/tuskfs/tuskfs/tools/fuzzing"
 )
 
 var caller = &namespace.Caller{User: "root", Time: 1_800_000_000_000}
@@ -161,6 +162,7 @@ func FuzzSection(f *testing.F) {
 		f.Add(uint8(i), section)
 	}
 	f.Fuzz(func(t *testing.T, place uint8, replacement []byte) {
+		defer fuzzing.Frugal(t, fuzzing.Large, len(replacement))()
 		var saved bytes.Buffer
 		out := &frameWriter{w: &saved}
 		err := out.start(Header{Txid: view.Txid()})

@@ -13,6 +13,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"pgregory.net/rapid"
 
+	"github.com/tuskfs/tuskfs/tools/fuzzing"
 	"github.com/tuskfs/tuskfs/transfer/wire"
 )
 
@@ -109,6 +110,7 @@ func FuzzReader(f *testing.F) {
 	f.Add(Append(nil, Packet{Header{Offset: 512, Seqno: 1}, []byte("sums"), []byte("data")}))
 	f.Add(AppendAck(nil, &Ack{Seqno: 7, Replies: []wire.Status{0, 1}}))
 	f.Fuzz(func(t *testing.T, input []byte) {
+		defer fuzzing.Frugal(t, fuzzing.Small, len(input))()
 		if p, err := NewReader(bytes.NewReader(input)).ReadPacket(); err == nil {
 			if again, err := NewReader(bytes.NewReader(Append(nil, p))).ReadPacket(); err != nil || !cmp.Equal(p, again) {
 				t.Errorf("%+v came back as %+v, %v", p, again, err)

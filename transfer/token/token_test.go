@@ -9,6 +9,7 @@ import (
 
 	"github.com/tuskfs/tuskfs/blocks/event"
 	"github.com/tuskfs/tuskfs/namespace/edit"
+	"github.com/tuskfs/tuskfs/tools/fuzzing"
 	"github.com/tuskfs/tuskfs/transfer/wire"
 )
 
@@ -88,6 +89,7 @@ func FuzzCheck(f *testing.F) {
 	f.Add(good)
 	f.Add(good[:headLen])
 	f.Fuzz(func(t *testing.T, password []byte) {
+		defer fuzzing.Frugal(t, fuzzing.Small, len(password))()
 		if err := keys.Check(message(password), here, block, Read, expiry); (err == nil) != bytes.Equal(password, good) {
 			t.Fatalf("%x: %v", password, err)
 		}
