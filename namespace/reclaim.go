@@ -14,6 +14,8 @@ type Retention struct {
 	Window time.Duration
 	Cap    Held          // Past either figure, the oldest go sooner,
 	Grace  time.Duration // but none that is younger than this.
+	// Overdue is a txid that is known to be older than Window. A clock that was ahead cannot keep a deletion before it.
+	Overdue uint64
 }
 
 // due returns the txid of the last deletion, within one slice, that is to be held no longer.
@@ -22,7 +24,7 @@ func (v *View) due(keep Retention, now int64) (through uint64) {
 	for d := range v.deletions(1) {
 		age := time.Duration(max(now-d.Time, 0)) * time.Millisecond
 		overCap := held.Inodes > keep.Cap.Inodes || held.Space > keep.Cap.Space
-		if count++; count > reclaimSlice || age < keep.Window && (!overCap || age < keep.Grace) {
+		if count++; count > reclaimSlice || d.Txid > keep.Overdue && age < keep.Window && (!overCap || age < keep.Grace) {
 			break
 		}
 		held.add(d.Size, -1)

@@ -15,10 +15,12 @@ const (
 	retryGenerations = 4
 	generationSpan   = retryLifetime / 2
 	generationSize   = 1 << 18
+	// longestPause is the most that records age from one edit to the next. More may be a clock that has jumped.
+	longestPause = int64(time.Minute / time.Millisecond)
 )
 
 type generation struct {
-	first, last int64 // The times of its records.
+	first, last int64 // The times of its records, moved along with each leap of the clock.
 	count       int
 }
 
@@ -43,8 +45,15 @@ func (t *Tree) Retried(call edit.CallID) (Result, bool) {
 // remember keeps a call's outcome, and lets old ones expire.
 func (t *Tree) remember(call edit.CallID, outcome string) {
 	generations, tables := t.v.generations[:], t.v.tables[retryTable:]
-	for i, g := range generations {
-		if g.count > 0 && t.now-g.last > retryLifetime {
+	pause := t.now - t.v.lastEdit
+	leap := pause - min(max(pause, 0), longestPause)
+	t.v.lastEdit = t.now
+	for i := range generations {
+		g := &generations[i]
+		if g.count == 0 {
+			continue
+		}
+		if g.first, g.last = g.first+leap, g.last+leap; t.now-g.last > retryLifetime {
 			generations[i], tables[i] = generation{}, packed.Sorted{}
 		}
 	}
@@ -60,7 +69,7 @@ func (t *Tree) remember(call edit.CallID, outcome string) {
 	if newest.count == 0 {
 		newest.first = t.now
 	}
-	newest.last = max(newest.last, t.now)
+	newest.last = t.now
 	newest.count++
 	t.put(retryTable, callKey(call).text(outcome), nil)
 }

@@ -15,7 +15,7 @@ import (
 // in memory, so saving and loading do little more than copy. A section starts with its kind:
 //
 //	counters: txid | last inode | last block | last stamp | unreclaimed | held inodes | held space |
-//	          snapshots | next snapshot | sweep | (first | last | count) of each generation
+//	          snapshots | next snapshot | sweep | last edit | (first | last | count) of each generation
 //	names:    name...
 //	inodes:   (page number | page)...
 //	a table:  leaf...
@@ -32,7 +32,7 @@ const sectionTarget = 1 << 20
 func (v *View) appendCounters(w packed.Writer) packed.Writer {
 	w = w.Uint(v.txid).Uint(uint64(v.lastInode)).Uint(uint64(v.lastBlock)).Uint(uint64(v.lastStamp)).Int(v.unreclaimed)
 	w = w.Int(v.held.Inodes).Int(v.held.Space).Uint(uint64(v.snapshots)).Uint(v.nextSnapshot)
-	w = w.Uint(v.sweep.passes).Uint(v.sweep.table).Text(v.sweep.next)
+	w = w.Uint(v.sweep.passes).Uint(v.sweep.table).Text(v.sweep.next).Int(v.lastEdit)
 	for _, g := range v.generations {
 		w = w.Int(g.first).Int(g.last).Uint(uint64(g.count))
 	}
@@ -44,6 +44,7 @@ func (v *View) readCounters(r *packed.Reader) {
 	v.lastStamp, v.unreclaimed = edit.Stamp(r.Uint()), r.Int()
 	v.held, v.snapshots, v.nextSnapshot = Held{Inodes: r.Int(), Space: r.Int()}, int(r.Uint()), r.Uint()
 	v.sweep = sweep{passes: r.Uint(), table: r.Uint() % pastTables, next: strings.Clone(r.Text())}
+	v.lastEdit = r.Int()
 	for i := range v.generations {
 		v.generations[i] = generation{first: r.Int(), last: r.Int(), count: int(r.Uint())}
 	}

@@ -54,6 +54,7 @@ type View struct {
 	sweep        sweep
 	names        []string // Users and groups, by nameID. It only grows, so views share it.
 	generations  [retryGenerations]generation
+	lastEdit     int64 // Its time.
 
 	inodes packed.Dense
 	tables [tableCount]packed.Sorted

@@ -36,7 +36,11 @@ func TestRetryGetsTheFirstResult(t *testing.T) {
 		t.Fatalf("create gave %+v, which is not the file's status", created)
 	}
 	once("rm /d -r")
-	w.do("reclaim", "wait 10m", "create /later", "restart")
+	w.do("reclaim")
+	for _, minute := range "123456789" {
+		w.do("wait 1m", "mkdir /"+string(minute))
+	}
+	w.do("wait 1m", "create /later", "restart")
 	for call, want := range first {
 		got, ok := w.tree.Retried(call)
 		if diff := cmp.Diff(want, got); diff != "" || !ok {
@@ -49,6 +53,25 @@ func TestRetryGetsTheFirstResult(t *testing.T) {
 		if _, ok := w.tree.Retried(call); ok {
 			t.Errorf("call %d has a record", call.Number)
 		}
+	}
+}
+
+// N2: the active's clock jumps, or the next active's is wrong, between a call and its retry.
+func TestRetryRecordsOutliveAClockThatJumps(t *testing.T) {
+	w := newWorld(t)
+	w.do("create /f")
+	first := w.caller.Call
+	for _, jump := range []string{"1000h", "-2000h", "1000h", "15m", "-15m"} {
+		w.do("wait "+jump, "create /f overwrite", "restart")
+		if _, kept := w.tree.Retried(first); !kept {
+			t.Fatalf("a jump of %s took the record", jump)
+		}
+	}
+	for range 16 {
+		w.do("wait 1m", "create /f overwrite")
+	}
+	if _, kept := w.tree.Retried(first); kept {
+		t.Error("the record no longer expires")
 	}
 }
 

@@ -45,13 +45,18 @@ func newPeers(addresses []Peer, user string) *peers {
 func (p *peers) probeForActive() <-chan bool {
 	found := make(chan bool, 1)
 	go func() {
-		answer, _, _ := p.probes.Do("", func() (any, error) { return p.anyActive(), nil })
+		answer, _, _ := p.probes.Do("", func() (any, error) { return p.any(isActive), nil })
 		found <- answer == true
 	}()
 	return found
 }
 
-func (p *peers) anyActive() bool {
+func isActive(status *wire.GetServiceStatusResponse) bool {
+	return status.GetState() == wire.HAServiceState_ACTIVE
+}
+
+// any tells whether some peer's status is as wanted.
+func (p *peers) any(wanted func(*wire.GetServiceStatusResponse) bool) bool {
 	ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
 	defer cancel()
 	answers := make(chan bool, len(p.status))
@@ -62,7 +67,7 @@ func (p *peers) anyActive() bool {
 			if errors.Is(err, context.DeadlineExceeded) {
 				peer.Disconnect()
 			}
-			answers <- err == nil && status.GetState() == wire.HAServiceState_ACTIVE
+			answers <- err == nil && wanted(&status)
 		}()
 	}
 	for range p.status {

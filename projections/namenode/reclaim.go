@@ -39,11 +39,16 @@ func (o *UndeleteOptions) retention(space *fleet.Totals) namespace.Retention {
 // reclaim frees what is held no longer, a slice at a time, so that other writers' edits get in between.
 func (n *NameNode) reclaim(ctx context.Context) {
 	caller := n.ownCaller()
+	overdue, marked, markedAt := uint64(0), n.View().Txid(), n.clock.Now()
 	clock.Every(ctx, n.clock, reclaimPeriod, func() {
+		if n.clock.Now().Sub(markedAt) >= n.options.Undelete.Window {
+			overdue, marked, markedAt = marked, n.View().Txid(), n.clock.Now()
+		}
 		if !n.View().ReclaimDue(namespace.Retention{}, 0) {
 			return
 		}
 		keep := n.options.Undelete.retention(new(n.fleet.Totals()))
+		keep.Overdue = overdue
 		slice := Mutation{Caller: caller, Decide: func(tree *namespace.Tree) (*edit.Edit, error) { return tree.Reclaim(caller, keep), nil }}
 		// The time stands still for one round, so that steady deletes are freed in batches, not by an edit each.
 		for began := n.clock.Now().UnixMilli(); n.View().ReclaimDue(keep, began) && !n.InSafeMode(); {

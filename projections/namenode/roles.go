@@ -10,6 +10,7 @@ import (
 	"github.com/tuskfs/tuskfs/journal"
 	"github.com/tuskfs/tuskfs/journal/clock"
 	"github.com/tuskfs/tuskfs/namespace"
+	"github.com/tuskfs/tuskfs/transfer/wire"
 )
 
 const (
@@ -17,7 +18,9 @@ const (
 	retryPause = 100 * time.Millisecond
 	// stepDownTimeout bounds committing the last edits and releasing the lease, which otherwise just runs out.
 	stepDownTimeout = 3 * time.Second
-	// rivalCheckPeriod is how often a NameNode that was ordered to be active looks whether another has been since.
+	// handOverPause is how long a NameNode with a full disk stays out of the election.
+	handOverPause = 3 * time.Second
+	// rivalCheckPeriod is how often a NameNode looks whether it should leave the role to another.
 	rivalCheckPeriod = time.Second
 )
 
@@ -98,6 +101,16 @@ func (n *NameNode) yieldToRival(ctx context.Context) {
 	})
 }
 
+// yieldWhenFull leaves the role to a peer that can take writes. With no such peer it stays, and serves reads.
+func (n *NameNode) yieldWhenFull(ctx context.Context) {
+	clock.Every(ctx, n.clock, rivalCheckPeriod, func() {
+		if n.checkpoints.LowOnSpace() && n.peers.any((*wire.GetServiceStatusResponse).GetReadyToBecomeActive) && ctx.Err() == nil {
+			n.log.Warn("its disk is nearly full, so this NameNode hands over to another")
+			n.changeCandidacy(func(c *candidacy) { c.pausedUntil = n.clock.Now().Add(handOverPause) })
+		}
+	})
+}
+
 func (n *NameNode) awaitMarker(ctx context.Context, writer *journal.Writer) bool {
 	for published := n.published.next(); n.View().Txid() < uint64(writer.Marker()); published = n.published.next() {
 		select {
@@ -132,6 +145,9 @@ func (n *NameNode) lead(ctx context.Context, writer *journal.Writer) {
 	chores.Go(func() { n.expireLeases(t.ctx) })
 	chores.Go(func() { n.reclaim(t.ctx) })
 	chores.Go(func() { n.emptyTrash(t.ctx) })
+	if n.candidacy.automatic {
+		chores.Go(func() { n.yieldWhenFull(t.ctx) })
+	}
 	chores.Go(func() {
 		select {
 		case <-writer.Done():
