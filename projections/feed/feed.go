@@ -52,6 +52,8 @@ type Options struct {
 	Journal   *journal.Log
 	NameNodes checkpoint.NameNodes
 	Dir       string // For the feed's own image, and the embedded server's store.
+	// SaveAfter is how many edits that image may fall behind, which bounds both a restart and the journal held for it.
+	SaveAfter uint64
 
 	// URL names the servers of an existing JetStream, which NATS says how to reach. If it is empty, the feed runs a server
 	// of its own on Address, with the credentials that derive from Secret.
@@ -243,7 +245,7 @@ func (f *Feed) follow(ctx context.Context, s *session) error {
 		if count := len(batch.Records); count > 0 {
 			f.txid.Store(uint64(batch.Records[count-1].Txid))
 		}
-		if m.resumable != nil && m.resumable.Txid() >= saved+saveAfterEdits {
+		if m.resumable != nil && m.resumable.Txid() >= saved+cmp.Or(f.options.SaveAfter, defaultSaveAfter) {
 			select {
 			case toSave <- m.resumable:
 				saved = m.resumable.Txid()

@@ -18,8 +18,7 @@ import (
 	"github.com/tuskfs/tuskfs/projections/feed/change"
 )
 
-// saveAfterEdits is how far the feed's own image may fall behind, which bounds both a restart and the journal held for it.
-const saveAfterEdits = 1_000_000
+const defaultSaveAfter = 1_000_000
 
 // resumePoint is the latest txid whose namespace can give the stream's last message again, and so all after it.
 func (s *stream) resumePoint() uint64 {

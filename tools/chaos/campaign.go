@@ -23,11 +23,11 @@ const callsBetweenSteps = 50
 
 type campaign struct {
 	options
-	log     *slog.Logger
-	cluster *cluster.Cluster
-	checker *check.Checker
-	java    *workload.Java // Nil with Go clients alone.
-	tally   tally
+	log, clientLog *slog.Logger
+	cluster        *cluster.Cluster
+	checker        *check.Checker
+	java           *workload.Java // Nil with Go clients alone.
+	tally          tally
 }
 
 func (o options) run(ctx context.Context) error {
@@ -39,12 +39,15 @@ func (o options) run(ctx context.Context) error {
 	if o.dir, err = newFolder(o.dir); err != nil {
 		return err
 	}
-	logFile, err := os.Create(filepath.Join(o.dir, "chaos.log"))
-	if err != nil {
-		return err
+	c := &campaign{options: o}
+	for name, log := range map[string]**slog.Logger{"chaos.log": &c.log, "clients.log": &c.clientLog} {
+		file, err := os.Create(filepath.Join(o.dir, name))
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		*log = slog.New(slog.NewTextHandler(file, nil))
 	}
-	defer logFile.Close()
-	c := &campaign{options: o, log: slog.New(slog.NewTextHandler(logFile, &slog.HandlerOptions{Level: slog.LevelDebug}))}
 	c.say("seed %d, logs in %s", o.seed, o.dir)
 	c.log.Info("flags", "given", strings.Join(os.Args[1:], " "))
 	if err := c.run(ctx, schedule); err != nil {
@@ -130,7 +133,7 @@ func (c *campaign) runRounds(ctx context.Context, schedule *fault.Schedule) erro
 }
 
 func (c *campaign) round(ctx context.Context, steps []fault.Step) error {
-	clients, err := workload.Start(ctx, workload.Options{Settings: c.cluster.Config(), Java: c.java, Round: c.tally.rounds + 1, Seed: c.seed, Log: c.log})
+	clients, err := workload.Start(ctx, workload.Options{Settings: c.cluster.Config(), Java: c.java, Round: c.tally.rounds + 1, Seed: c.seed, Log: c.clientLog})
 	if err != nil {
 		return err
 	}

@@ -25,6 +25,8 @@ const (
 	controlService = "Control"
 
 	diskDescriptors, controlDescriptors = 3, 5
+	// feedSavesAfter is in edits. The journal is purged only below the feed's image.
+	feedSavesAfter = 200
 )
 
 // A daemon's exit status.
@@ -136,7 +138,7 @@ func (o order) start(ctx context.Context, host daemon.Host, c *control) (serve f
 
 func (o order) startFeed(ctx context.Context, host daemon.Host) (serve func() error, err error) {
 	running, err := feedcmd.Start(ctx, host.Config, feed.Options{
-		Dir: o.DataDir, Address: o.Address, Disk: host.Disk, Clock: host.Clock, Logger: host.Log,
+		Dir: o.DataDir, Address: o.Address, SaveAfter: feedSavesAfter, Disk: host.Disk, Clock: host.Clock, Logger: host.Log,
 	})
 	return func() error {
 		select {

@@ -42,7 +42,7 @@ var kinds = []kind{
 	{"io-error", cluster.Kinds, losesNothing, failDisk},
 	{"slow-disk", cluster.Kinds, losesNothing, slowDisk},
 	{"flip-segment", []layout.Kind{layout.JournalNode, layout.NameNode}, losesStored, flip(`^edits_`)},
-	{"flip-image", []layout.Kind{layout.NameNode}, losesStored, flip(`^fsimage_\d+$`)},
+	{"flip-image", []layout.Kind{layout.NameNode, cluster.Feed}, losesStored, flip(`^fsimage(_\d+)?$`)},
 	{"flip-replica", []layout.Kind{layout.DataNode}, losesStored, flip(`^blk_`)},
 	{"wipe", cluster.Kinds, losesStored, wipe},
 	{"clock", cluster.Kinds, losesNothing, jumpClock},

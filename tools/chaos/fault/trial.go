@@ -46,7 +46,7 @@ func (s Step) Run(ctx context.Context, c *cluster.Cluster, recorder Recorder, lo
 			if err := f.kind.run(t); err != nil {
 				return fmt.Errorf("%s of %s: %w", f.Kind(), t.victimName(), err)
 			}
-			log.Debug("mended", "fault", f.Kind(), "on", t.victimName())
+			log.Info("mended", "fault", f.Kind(), "on", t.victimName())
 			return nil
 		})
 		<-begun
@@ -76,7 +76,7 @@ func (t *trial) victimName() string {
 
 // begin lets the step go on to its next fault.
 func (t *trial) begin(details string) {
-	t.log.Debug("fault", "fault", t.Kind(), "on", t.victimName(), "for", t.Lasts, "details", details)
+	t.log.Info("fault", "fault", t.Kind(), "on", t.victimName(), "for", t.Lasts, "details", details)
 	t.begun()
 }
 
