@@ -1,6 +1,7 @@
 package web
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"math"
@@ -13,8 +14,14 @@ import (
 	"github.com/tuskfs/tuskfs/transfer/client"
 )
 
-// failoverPatience is how long a reader waits for an active NameNode.
-const failoverPatience = 15 * time.Second
+const (
+	// failoverPatience is how long a reader waits for an active NameNode.
+	failoverPatience = 15 * time.Second
+	// maxVisits is how many requests on paths are served at once. An upload holds about 5 MiB of the NameNode's memory.
+	maxVisits = 64
+)
+
+var errBusy = errors.New("try again later")
 
 // A visit is a request on one path. It goes through an ordinary client of all the NameNodes, so it has its user's
 // rights and no more, and works on a standby's page too.
@@ -34,6 +41,11 @@ func (s *site) onPath(serve func(http.ResponseWriter, *visit) error) handler {
 		if !path.IsAbs(name) {
 			return fmt.Errorf("%w: the path %.100q does not start with a slash", fs.ErrInvalid, name)
 		}
+		place := s.visits.Of(port.Caller(r))
+		if err := place.Take(1); err != nil {
+			return fmt.Errorf("%w: %w", errBusy, err)
+		}
+		defer place.Give(1)
 		files, err := client.New(client.Options{
 			NameNodes: nameNodes, User: s.userName(r), CallerContext: "clientIp:" + port.Caller(r).String(), RetryFor: failoverPatience,
 		})

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"mime"
+	"net"
 	"net/http"
 	"slices"
 	"strings"
@@ -134,6 +135,42 @@ func TestABrokenUploadReplacesNothingAndLeavesNothing(t *testing.T) {
 	if got, _ := r.want(http.StatusOK, "GET /api/file", "", "path", "/f"); got != "new" {
 		t.Errorf("after a whole upload the file holds %q", got)
 	}
+}
+
+func TestStalledUploadsHoldOnlyTheirHostsShare(t *testing.T) {
+	t.Parallel()
+	r := superuserOf(t, minicluster.New(t, minicluster.Options{MemoryDisks: true, DataNodes: 1}), "nn1")
+	browse := func() (int, string) {
+		status, said, _ := r.do("GET /api/browse", "", "path", "/")
+		return status, said
+	}
+	var stalled []net.Conn
+	eventually(t, func() string {
+		if status, said := browse(); status == http.StatusTooManyRequests && strings.Contains(said, "56 of the 64") {
+			return ""
+		}
+		for range 8 {
+			conn, err := net.Dial("tcp", r.host)
+			must(t, err)
+			stalled = append(stalled, conn)
+			_, err = fmt.Fprintf(conn, "PUT /api/file?path=/f&user.name=%s HTTP/1.1\r\nHost: localhost\r\nContent-Length: 1\r\n\r\n", r.user)
+			must(t, err)
+		}
+		if len(stalled) > 2000 {
+			t.Fatal("stalled uploads meet no limit")
+		}
+		return "there is still room"
+	})
+	r.want(http.StatusOK, "GET /api/cluster", "")
+	for _, conn := range stalled {
+		must(t, conn.Close())
+	}
+	eventually(t, func() string {
+		if status, said := browse(); status != http.StatusOK {
+			return said
+		}
+		return ""
+	})
 }
 
 func TestLongListsComeInPages(t *testing.T) {

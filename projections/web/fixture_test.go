@@ -43,17 +43,23 @@ func (r reader) request(call string, body io.Reader, parameters ...string) *http
 	return request
 }
 
-func (r reader) want(status int, call, body string, parameters ...string) (string, http.Header) {
+func (r reader) do(call, body string, parameters ...string) (int, string, http.Header) {
 	r.t.Helper()
 	response, err := http.DefaultClient.Do(r.request(call, strings.NewReader(body), parameters...))
 	must(r.t, err)
 	defer response.Body.Close()
 	answer, err := io.ReadAll(response.Body)
 	must(r.t, err)
-	if response.StatusCode != status {
-		r.t.Fatalf("%s %q as %q: got %s %s, want %d", call, parameters, r.user, response.Status, answer, status)
+	return response.StatusCode, string(answer), response.Header
+}
+
+func (r reader) want(status int, call, body string, parameters ...string) (string, http.Header) {
+	r.t.Helper()
+	got, answer, header := r.do(call, body, parameters...)
+	if got != status {
+		r.t.Fatalf("%s %q as %q: got %d %s, want %d", call, parameters, r.user, got, answer, status)
 	}
-	return string(answer), response.Header
+	return answer, header
 }
 
 func get[T any](r reader, path string, parameters ...string) (answer T) {

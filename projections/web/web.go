@@ -11,6 +11,7 @@ import (
 
 	"github.com/tuskfs/tuskfs/journal/clock"
 	"github.com/tuskfs/tuskfs/journal/port"
+	"github.com/tuskfs/tuskfs/journal/share"
 	"github.com/tuskfs/tuskfs/namespace"
 	"github.com/tuskfs/tuskfs/projections/namenode"
 	"github.com/tuskfs/tuskfs/projections/users"
@@ -49,11 +50,12 @@ type site struct {
 	Options
 	node   NameNode
 	survey recentSurvey
+	visits *share.Pool
 }
 
 // Mount adds the page to a site, which keeps other sites' pages out.
 func Mount(to *port.Site, node NameNode, options Options) {
-	s := &site{Options: options, node: node}
+	s := &site{Options: options, node: node, visits: share.NewPool(maxVisits, "file requests that a NameNode's page serves at once")}
 	for pattern, serve := range map[string]handler{
 		"GET /{$}":           serveAsset,
 		"GET /assets/{name}": serveAsset,
@@ -84,6 +86,8 @@ func (serve handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func statusOf(err error) int {
 	switch {
+	case errors.Is(err, errBusy):
+		return http.StatusTooManyRequests
 	case errors.Is(err, fs.ErrInvalid):
 		return http.StatusBadRequest
 	case errors.Is(err, fs.ErrPermission):

@@ -26,7 +26,7 @@ func TestTheWebPageInChromium(t *testing.T) {
 	interpreter := python(t, "browser/requirements.txt")
 	cluster := testcluster.Start(t, testcluster.Options{
 		HA: true, DataNodes: 4, Racks: []string{"/east", "/east", "/west", "/west"},
-		Settings: map[string]string{"dfs.blocksize": "1m"},
+		Settings: map[string]string{"dfs.blocksize": "1m", "tuskfs.journal.lease": "2000"},
 	})
 	files, active := cluster.Client(), cluster.Active()
 	standby := map[string]string{"nn1": "nn2", "nn2": "nn1"}[active]

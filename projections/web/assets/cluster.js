@@ -45,7 +45,7 @@ function health({ problems }) {
 
 function fullness({ capacity, remaining }) {
   const share = capacity > 0 ? 1 - remaining / capacity : 0;
-  return gauge(share, share > nearlyFull ? "bad" : "good");
+  return el("div.beside", {}, gauge(share, share > nearlyFull ? "bad" : "good"), muted(`${Math.floor(100 * share)}% full`));
 }
 
 function figures({ own, time }) {
@@ -54,7 +54,7 @@ function figures({ own, time }) {
   return el("div.tiles", {},
     tile("Files", count(own.files), muted(`${counted(own.folders, "folder")}, ${count(own.openFiles)} open for writing`)),
     tile("Blocks", count(own.blocks), muted(`${count(own.underReplicated)} under-replicated, ${count(own.missing)} missing`)),
-    tile("Free space", size(remaining), el("div.beside", {}, fullness({ capacity, remaining }), muted(`of ${size(capacity)}`))),
+    tile("Free space", size(remaining), fullness({ capacity, remaining })),
     tile("Checkpoint", ago(own.imageTime, time), muted(`${counted(own.sinceCheckpoint, "edit")} since`)));
 }
 
@@ -96,7 +96,8 @@ function dataNodes({ own: { dataNodes }, time }) {
   const columns = [
     { title: "Address", cell: (node) => [node.name, node.host !== node.ip && muted(` ${node.host}`)] },
     { title: "State", cell: (node) => conditions(node) },
-    { title: "Disk", cell: (node) => el("div.beside", {}, fullness(node), `${size(node.remaining)} free`) },
+    { title: "Disk", cell: fullness },
+    { title: "Free", number: true, cell: (node) => size(node.remaining) },
     { title: "Stored", number: true, cell: (node) => size(node.used) },
     { title: "Replicas", number: true, cell: (node) => count(node.replicas) },
     { title: "Transfers", number: true, cell: (node) => count(node.transfers) },

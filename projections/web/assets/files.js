@@ -21,7 +21,7 @@ function download(selector, entry) {
 function crumbs(path) {
   const names = path.split("/").filter(Boolean);
   return [
-    pathLink("/", "root"),
+    pathLink("/", "All files"),
     names.map((name, i) => [muted("/"), pathLink(`/${names.slice(0, i + 1).join("/")}`, name)]),
   ];
 }

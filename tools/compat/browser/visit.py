@@ -110,6 +110,16 @@ class Visit:
             self.link(f"Download {TAG_NAME}").click()
         assert download.value.path().read_bytes() == content
 
+    def drop_a_file(self) -> None:
+        self.link("All files").click()
+        expect(self.link("logs")).to_be_visible()
+        dropped = self.page.evaluate_handle(
+            "() => { const data = new DataTransfer();"
+            " data.items.add(new File([], 'empty')); return data; }"
+        )
+        self.page.dispatch_event("main", "drop", {"dataTransfer": dropped})
+        expect(self.rows("Folder").filter(has_text="empty")).to_contain_text("0 B")
+
     def watch_a_failover(self) -> None:
         self.link("Cluster").click()
         self.expect_verdict("Healthy")
@@ -138,6 +148,7 @@ class Visit:
     def meet_failures(self) -> None:
         """Chromium itself logs each refused request, so these come last."""
         self.link("Files").click()
+        expect(self.link("logs")).to_be_visible()
         self.page.get_by_label("Acting as").fill("guest")
         with self.page.expect_response("**/api/browse*guest"):
             self.page.keyboard.press("Enter")
@@ -170,6 +181,7 @@ def main() -> None:
             visit.become_the_superuser,
             visit.browse,
             visit.upload_and_download,
+            visit.drop_a_file,
             visit.watch_a_failover,
             visit.watch_edits,
         ):
