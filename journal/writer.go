@@ -44,6 +44,7 @@ type Writer struct {
 	ended     bool
 	alarm     clock.Timer
 	alarmAt   time.Time
+	traced    []tracedRecord
 }
 
 // Acquire waits for the lease and a majority, settles what the last writer left
@@ -129,7 +130,7 @@ func (w *Writer) advance(change func(now time.Time)) (due bool) {
 	m := w.machine
 	// Before anything is sent: the lease must read as ended before a release goes out.
 	w.lease.Store(int64(max(0, m.LeaseUntil().Sub(w.born))))
-	w.session.send(m.Outbox())
+	w.session.send(w.attachTraces(now, m.Outbox()))
 	if at := m.WakeAt(); !at.IsZero() && !at.Equal(w.alarmAt) {
 		w.alarmAt = at
 		w.alarm.Reset(at.Sub(now))

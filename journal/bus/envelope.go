@@ -11,7 +11,7 @@ import (
 )
 
 // Every message is the msgpack array [version, trace, body]. The trace slot is
-// room for a W3C traceparent string; we send nil there and ignore what we get.
+// nil, or an array of W3C traceparent strings: one batch can serve many traces.
 const (
 	envelopeVersion = 1
 	envelopeFields  = 3
@@ -29,6 +29,9 @@ var (
 	ErrMalformed = errors.New("malformed bus message")
 )
 
+// Traced is a body that uses the trace slot.
+type Traced interface{ TraceParents() *[]string }
+
 // Encode wraps body in the envelope. A struct becomes a map by field name or
 // `msgpack` tag, so it can gain fields later.
 func Encode(body any) ([]byte, error) { return EncodeInto(make([]byte, 0, 256), body) }
@@ -36,12 +39,18 @@ func Encode(body any) ([]byte, error) { return EncodeInto(make([]byte, 0, 256), 
 // EncodeInto is [Encode] with a buffer to overwrite.
 func EncodeInto(buffer []byte, body any) ([]byte, error) {
 	out := bytes.NewBuffer(buffer[:0])
-	out.Write([]byte{msgpcode.FixedArrayLow | envelopeFields, envelopeVersion, msgpcode.Nil})
+	out.Write([]byte{msgpcode.FixedArrayLow | envelopeFields, envelopeVersion})
 	encoder := msgpack.GetEncoder()
 	defer msgpack.PutEncoder(encoder)
 	encoder.Reset(out)
 	encoder.UseCompactInts(true)
-	if err := encoder.Encode(body); err != nil {
+	var err error
+	if traced, ok := body.(Traced); ok && len(*traced.TraceParents()) > 0 {
+		err = encoder.Encode(*traced.TraceParents())
+	} else {
+		err = encoder.EncodeNil()
+	}
+	if err = errors.Join(err, encoder.Encode(body)); err != nil {
 		return nil, fmt.Errorf("encode %T: %w", body, err)
 	}
 	if out.Len() > MaxMessageBytes {
@@ -77,9 +86,20 @@ func (d decoder) open(body any) error {
 	if version, err := d.DecodeInt(); err != nil || version != envelopeVersion {
 		return fmt.Errorf("version %d, where this build reads version %d", version, envelopeVersion)
 	}
-	if err := d.measure(0); err != nil {
+	code, _ := d.PeekCode() // A failure shows again below.
+	var err error
+	if traced, ok := body.(Traced); ok && (msgpcode.IsFixedArray(code) || code == msgpcode.Array16) {
+		err = d.decodeMeasured(traced.TraceParents())
+	} else {
+		err = d.measure(0)
+	}
+	if err != nil {
 		return err
 	}
+	return d.decodeMeasured(body)
+}
+
+func (d decoder) decodeMeasured(value any) error {
 	start := d.source.Size() - int64(d.source.Len())
 	if err := d.measure(0); err != nil {
 		return err
@@ -87,7 +107,7 @@ func (d decoder) open(body any) error {
 	if _, err := d.source.Seek(start, io.SeekStart); err != nil {
 		return err
 	}
-	return d.Decode(body)
+	return d.Decode(value)
 }
 
 // measure steps over one value, which proves that all it claims to hold is there.

@@ -26,6 +26,7 @@ import (
 	"github.com/tuskfs/tuskfs/journal/internal/member"
 	"github.com/tuskfs/tuskfs/journal/internal/protocol"
 	"github.com/tuskfs/tuskfs/journal/port"
+	"github.com/tuskfs/tuskfs/journal/tracing"
 )
 
 const (
@@ -56,6 +57,7 @@ type Options struct {
 	Disk         disk.Disk    // Nil is the real one.
 	Clock        clock.Clock  // Nil is the real one.
 	Logger       *slog.Logger // Nil is silent.
+	Tracer       tracing.Tracer
 }
 
 // DefaultSyncInterval is the default of [Options.SyncInterval].
@@ -190,10 +192,11 @@ func (n *Node) serve(channel protocol.Channel, log string, message *nats.Msg, wr
 		return
 	}
 	now := n.options.Clock.Now()
-	out := n.host.Handle(now, call)
-	if writes != nil && len(out.Answers) > 0 && out.Answers[0].Reply.Refusal == "" {
-		n.note(writes, call.Request, now)
+	if writes != nil {
+		n.send(n.write(now, call, writes))
+		return
 	}
+	out := n.host.Handle(now, call)
 	if channel == protocol.ChannelCreate {
 		if err := n.listenToLogs(); err != nil {
 			n.options.Logger.Error("cannot listen for a log's writes", "log", log, "error", err)

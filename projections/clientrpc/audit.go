@@ -28,6 +28,7 @@ var audited = map[string]string{
 // Reply answers the call.
 func (c *call) Reply(response proto.Message) {
 	c.audit(nil)
+	c.span.End(nil)
 	c.Call.Reply(response)
 }
 

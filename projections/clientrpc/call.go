@@ -5,6 +5,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/tuskfs/tuskfs/journal/tracing"
 	"github.com/tuskfs/tuskfs/namespace"
 	"github.com/tuskfs/tuskfs/namespace/edit"
 	"github.com/tuskfs/tuskfs/projections/namenode"
@@ -23,11 +24,16 @@ type call struct {
 	who     *namespace.Caller
 	method  string
 	request proto.Message
+	span    tracing.Span
 }
+
+// Span covers the call until its answer.
+func (c *call) Span() tracing.Span { return c.span }
 
 // Fail tells the client, unless the outcome is in doubt.
 func (c *call) Fail(err error) {
 	c.audit(err)
+	c.span.End(err)
 	if errors.Is(err, namenode.ErrInDoubt) {
 		c.Drop()
 	} else {
@@ -80,7 +86,7 @@ func direct[M any, Request ipc.Message[M]](serve func(*call, Request)) method {
 			if c, err := s.identify(rpc); err != nil {
 				rpc.Fail(err)
 			} else {
-				c.method, c.request = name, request
+				c.method, c.request, c.span = name, request, s.options.Tracer.Continue(rpc.Trace(), name)
 				serve(c, request)
 			}
 		})

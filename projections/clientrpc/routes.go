@@ -9,6 +9,7 @@ import (
 	"github.com/tuskfs/tuskfs/blocks/event"
 	"github.com/tuskfs/tuskfs/journal/clock"
 	"github.com/tuskfs/tuskfs/journal/disk"
+	"github.com/tuskfs/tuskfs/journal/tracing"
 	"github.com/tuskfs/tuskfs/projections/audit"
 	"github.com/tuskfs/tuskfs/projections/namenode"
 	"github.com/tuskfs/tuskfs/projections/users"
@@ -19,9 +20,10 @@ import (
 
 // Options configure the protocols.
 type Options struct {
-	Disk  disk.Disk
-	Clock clock.Clock
-	Log   *slog.Logger
+	Disk   disk.Disk
+	Clock  clock.Clock
+	Log    *slog.Logger
+	Tracer tracing.Tracer
 
 	// Secret signs block access tokens, which are good for TokenLifetime.
 	Secret        []byte

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/tuskfs/tuskfs/journal/tracing"
 	"github.com/tuskfs/tuskfs/namespace"
 )
 
@@ -23,6 +24,8 @@ type Call interface {
 	StateID() (int64, bool)
 	// SetStateID names the txid that the answer reflects.
 	SetStateID(txid int64)
+	// Span is the call's place in its client's trace.
+	Span() tracing.Span
 	// Fail ends the call. It does not wait.
 	Fail(err error)
 }
@@ -176,6 +179,7 @@ type awaited struct {
 
 func (a awaited) Context() context.Context { return a.ctx }
 func (awaited) StateID() (int64, bool)     { return 0, false }
+func (awaited) Span() tracing.Span         { return tracing.Span{} }
 func (awaited) SetStateID(int64)           {}
 func (a awaited) Fail(err error)           { a.failed(err) }
 

@@ -73,7 +73,9 @@ func (t *term) decide(r *request) *obstacle {
 	if r.outcome.Result, r.outcome.Changed = t.tree.Retried(r.Caller.Call); !r.outcome.Changed {
 		var e *edit.Edit
 		if e, r.err = r.Decide(t.tree); r.err == nil && e != nil {
-			r.err = t.stage(r, e)
+			if r.err = t.stage(r, e); r.err == nil {
+				t.trace(r)
+			}
 		}
 	}
 	// An error or a no-op waits too, for the uncommitted edits that it saw.

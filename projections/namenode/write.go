@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/tuskfs/tuskfs/journal/tracing"
 	"github.com/tuskfs/tuskfs/namespace"
 	"github.com/tuskfs/tuskfs/namespace/edit"
 )
@@ -51,6 +52,7 @@ type request struct {
 
 	outcome Outcome
 	err     error
+	commit  tracing.Span
 }
 
 func (n *NameNode) submit(r *request) {
@@ -64,6 +66,7 @@ func (n *NameNode) submit(r *request) {
 }
 
 func (r *request) finish(view *namespace.View) {
+	r.commit.End(nil)
 	r.call.SetStateID(int64(view.Txid()))
 	if r.err != nil {
 		r.call.Fail(r.err)
@@ -79,7 +82,8 @@ func (n *NameNode) resubmit(r *request) {
 	if _, already := r.call.(doubted); r.outcome.Changed && !already {
 		r.call = doubted{r.call}
 	}
-	r.outcome, r.err = Outcome{}, nil
+	r.commit.End(errTermEnded)
+	r.outcome, r.err, r.commit = Outcome{}, nil, tracing.Span{}
 	n.submit(r)
 }
 

@@ -23,7 +23,7 @@ var mayImport = map[string][]string{
 	"journal":     {},
 	"namespace":   {},
 	"blocks":      {"namespace/edit", "journal/disk", "journal/meter", "journal/clock"},
-	"transfer":    {"blocks", "namespace/edit", "journal/bus", "journal/meter", "journal/disk", "journal/clock", "journal/port", "journal/share"},
+	"transfer":    {"blocks", "namespace/edit", "journal/bus", "journal/tracing", "journal/meter", "journal/disk", "journal/clock", "journal/port", "journal/share"},
 	"projections": {"journal", "namespace", "blocks", "transfer"},
 	"tools":       {"journal", "namespace", "blocks", "transfer", "projections"},
 }

@@ -5,6 +5,8 @@ import (
 	"log/slog"
 	"slices"
 	"strings"
+
+	"github.com/tuskfs/tuskfs/journal/port"
 )
 
 // unserved are the settings that ask for security or durability that TuskFS lacks, with the values that ask for nothing.
@@ -47,4 +49,22 @@ func (c *Config) LogLevel(fallback slog.Level) (slog.Level, error) {
 		return level, nil
 	})
 	return level, r.err()
+}
+
+// LogsJSON tells whether a daemon logs lines of JSON, and not of text.
+func (c *Config) LogsJSON() (bool, error) {
+	r := c.read()
+	return r.choice("tuskfs.log.format", "text", "json") == "json", r.err()
+}
+
+// FeedWeb returns where the feed serves its figures. By default it does not.
+func (c *Config) FeedWeb() (port.Web, error) {
+	r := c.read()
+	optional := func(key string) string {
+		if r.given(key) == "" {
+			return ""
+		}
+		return r.address(key, "")
+	}
+	return r.web(optional("tuskfs.feed.http-address"), optional("tuskfs.feed.https-address")), r.err()
 }

@@ -22,6 +22,8 @@ func defaults() map[string]string {
 	_, _ = c.Shell()
 	c.read().clientTLS()
 	_, _ = c.LogLevel(slog.LevelInfo)
+	_, _ = c.LogsJSON()
+	_, _ = c.FeedWeb()
 	return found
 }
 

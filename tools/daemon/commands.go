@@ -72,10 +72,15 @@ func serve(ctx context.Context, env *cli.Env, extra []string, start func(Host) (
 	return errors.Join(running.Wait(ctx), running.Close())
 }
 
-// NewLog returns a log of text lines, at the level that the settings ask for.
+// NewLog returns a log at the level and in the format that the settings ask for.
 func NewLog(settings *config.Config, to io.Writer, fallback slog.Level) (*slog.Logger, error) {
 	level, err := settings.LogLevel(fallback)
-	return slog.New(slog.NewTextHandler(to, &slog.HandlerOptions{Level: level})), err
+	asJSON, formatErr := settings.LogsJSON()
+	options := &slog.HandlerOptions{Level: level}
+	if err = errors.Join(err, formatErr); asJSON {
+		return slog.New(slog.NewJSONHandler(to, options)), err
+	}
+	return slog.New(slog.NewTextHandler(to, options)), err
 }
 
 // UnlessStopped drops the error of a start that the user has interrupted.

@@ -16,6 +16,7 @@ import (
 	"github.com/tuskfs/tuskfs/projections/namenode"
 	"github.com/tuskfs/tuskfs/projections/nameserver"
 	"github.com/tuskfs/tuskfs/tools/config"
+	"github.com/tuskfs/tuskfs/tools/telemetry"
 	"github.com/tuskfs/tuskfs/transfer/datanode"
 	"github.com/tuskfs/tuskfs/transfer/webhdfs"
 )
@@ -79,26 +80,31 @@ func (h Host) JournalNode() (*Daemon, error) {
 	if err := errors.Join(err, h.Config.CheckServed()); err != nil {
 		return nil, err
 	}
-	member, err := h.startMember(options)
-	if err != nil {
-		return nil, err
-	}
-	return newDaemon(member.Site(), nil, member.Close), nil
+	return h.startMember(options)
 }
 
-func (h Host) startMember(options node.Options) (*node.Node, error) {
-	options.Disk, options.Clock, options.Logger = h.Disk, h.Clock, h.Log
-	return node.Start(options)
+func (h Host) startMember(options node.Options) (*Daemon, error) {
+	return h.watched("journalnode", func(watcher *telemetry.Telemetry) (*Daemon, error) {
+		options.Disk, options.Clock, options.Logger, options.Tracer = h.Disk, h.Clock, h.Log, watcher.Tracer
+		member, err := node.Start(options)
+		if err != nil {
+			return nil, err
+		}
+		watcher.WatchJournalNode(member)
+		return newDaemon(member.Site(), nil, member.Close), nil
+	})
 }
 
 // DataNode starts one.
-func (h Host) DataNode() (*Daemon, error) {
+func (h Host) DataNode() (*Daemon, error) { return h.watched("datanode", h.startDataNode) }
+
+func (h Host) startDataNode(watcher *telemetry.Telemetry) (*Daemon, error) {
 	options, err := h.Config.DataNode()
 	web, webErr := h.Config.DataNodeWebHDFS()
 	if err := errors.Join(err, webErr, h.Config.CheckServed()); err != nil {
 		return nil, err
 	}
-	options.Disk, options.Clock, options.Log = h.Disk, h.Clock, h.Log
+	options.Disk, options.Clock, options.Log, options.Tracer = h.Disk, h.Clock, h.Log, watcher.Tracer
 	started, err := datanode.Start(options)
 	if err != nil {
 		return nil, err
@@ -106,11 +112,16 @@ func (h Host) DataNode() (*Daemon, error) {
 	web.Client.Log = h.Log
 	web.Client.Local.UUID, web.Client.Local.Read = started.Address().ID.String(), started.ReadLocal
 	webhdfs.MountData(started.Site().Handle, web)
+	watcher.WatchDataNode(started)
 	return newDaemon(started.Site(), started, started.Close), nil
 }
 
 // NameNode starts one on folders that are formatted, and a one-member journal too if the settings name no other.
-func (h Host) NameNode(ctx context.Context, observer bool) (_ *Daemon, err error) {
+func (h Host) NameNode(ctx context.Context, observer bool) (*Daemon, error) {
+	return h.watched("namenode", func(watcher *telemetry.Telemetry) (*Daemon, error) { return h.startNameNode(ctx, observer, watcher) })
+}
+
+func (h Host) startNameNode(ctx context.Context, observer bool, watcher *telemetry.Telemetry) (_ *Daemon, err error) {
 	if h.Config, err = h.Config.ForNameNode(); err != nil {
 		return nil, err
 	}
@@ -119,6 +130,7 @@ func (h Host) NameNode(ctx context.Context, observer bool) (_ *Daemon, err error
 		return nil, err
 	}
 	options.Disk, options.Clock, options.Log, options.Observer = h.Disk, h.Clock, h.Log, observer
+	options.Protocols.Tracer = watcher.Tracer
 	stopJournal, err := h.innerJournal()
 	if err != nil {
 		return nil, err
@@ -127,6 +139,7 @@ func (h Host) NameNode(ctx context.Context, observer bool) (_ *Daemon, err error
 	if err != nil {
 		return nil, errors.Join(err, stopJournal())
 	}
+	watcher.WatchNameNode(server)
 	d := newDaemon(server.Site(), server, func() error { return errors.Join(server.Close(), stopJournal()) })
 	d.NameNode = server.Node()
 	return d, nil

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"path"
 	"path/filepath"
@@ -18,6 +19,7 @@ import (
 
 	"github.com/tuskfs/tuskfs/tools/cli"
 	"github.com/tuskfs/tuskfs/tools/config"
+	"github.com/tuskfs/tuskfs/tools/telemetry"
 	"github.com/tuskfs/tuskfs/transfer/client"
 )
 
@@ -71,8 +73,15 @@ func run(ctx context.Context, env *cli.Env, args []string) error {
 	if err != nil {
 		return err
 	}
-	s.ok(s.execute(ctx, chosen, args[1:]))
-	s.close()
+	watcher := telemetry.Start("dfs", slog.New(slog.NewTextHandler(env.Stderr, nil)))
+	defer watcher.Close()
+	_ = watcher.Trace(ctx, "dfs -"+name, func(ctx context.Context) error {
+		s.ok(s.execute(ctx, chosen, args[1:]))
+		if s.close(); s.failed {
+			return exitFailed
+		}
+		return nil
+	}) // The shell has reported it.
 	switch {
 	case ctx.Err() != nil:
 		s.warn("Interrupted")

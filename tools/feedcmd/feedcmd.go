@@ -95,7 +95,8 @@ func run(ctx context.Context, env *cli.Env, args []string) error {
 // Running is a feed with its connection to the journal.
 type Running struct {
 	*feed.Feed
-	log *journal.Log
+	log     *journal.Log
+	unwatch func() error
 }
 
 // Start runs a feed of the file system that the settings name. It fills in the options' journal, NameNodes, secret and guard.
@@ -119,8 +120,14 @@ func Start(ctx context.Context, settings *config.Config, o feed.Options) (*Runni
 	if err != nil {
 		return nil, errors.Join(err, o.Journal.Close())
 	}
-	return &Running{started, o.Journal}, nil
+	unwatch, err := watch(settings, o, started)
+	if err != nil {
+		return nil, errors.Join(err, started.Close(), o.Journal.Close())
+	}
+	return &Running{started, o.Journal, unwatch}, nil
 }
 
 // Close stops the feed, and returns why it had stopped by itself, if it had.
-func (r *Running) Close() error { return errors.Join(r.Feed.Close(), r.Err(), r.log.Close()) }
+func (r *Running) Close() error {
+	return errors.Join(r.Feed.Close(), r.Err(), r.log.Close(), r.unwatch())
+}

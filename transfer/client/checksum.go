@@ -92,7 +92,7 @@ func (c *Client) blockChecksums(ctx context.Context, name string, kind wire.Bloc
 
 func (c *Client) blockChecksum(ctx context.Context, block *wire.LocatedBlock, kind wire.BlockChecksumType) (*wire.OpBlockChecksumResponse, error) {
 	request := wire.OpBlockChecksum_builder{
-		Header:               baseHeader(block.GetB(), block.GetBlockToken()),
+		Header:               baseHeader(ctx, block.GetB(), block.GetBlockToken()),
 		BlockChecksumOptions: wire.BlockChecksumOptions_builder{BlockChecksumType: &kind}.Build(),
 	}.Build()
 	size := md5.Size

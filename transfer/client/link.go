@@ -12,6 +12,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/tuskfs/tuskfs/journal/tracing"
 	"github.com/tuskfs/tuskfs/transfer/packet"
 	"github.com/tuskfs/tuskfs/transfer/wire"
 )
@@ -86,12 +87,14 @@ func (l *link) close() {
 	l.in.Release()
 }
 
-func baseHeader(block *wire.ExtendedBlock, token *wire.Token) *wire.BaseHeader {
-	return wire.BaseHeader_builder{Block: block, Token: token}.Build()
+func baseHeader(ctx context.Context, block *wire.ExtendedBlock, token *wire.Token) *wire.BaseHeader {
+	header := wire.BaseHeader_builder{Block: block, Token: token}.Build()
+	packet.SetTrace(header, tracing.From(ctx))
+	return header
 }
 
-func (c *Client) opHeader(block *wire.ExtendedBlock, token *wire.Token) *wire.ClientOperationHeader {
-	return wire.ClientOperationHeader_builder{BaseHeader: baseHeader(block, token), ClientName: &c.name}.Build()
+func (c *Client) opHeader(ctx context.Context, block *wire.ExtendedBlock, token *wire.Token) *wire.ClientOperationHeader {
+	return wire.ClientOperationHeader_builder{BaseHeader: baseHeader(ctx, block, token), ClientName: &c.name}.Build()
 }
 
 // idleLinks keeps the links of finished reads for the next ones.

@@ -10,6 +10,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/tuskfs/tuskfs/journal/tracing"
 	"github.com/tuskfs/tuskfs/transfer/ipc"
 	"github.com/tuskfs/tuskfs/transfer/wire"
 )
@@ -126,7 +127,10 @@ func (n *namenodes) attempt(parent context.Context, server *ipc.Client, call *ip
 	defer watch.Stop()
 
 	call.StateID = n.stateID.Load()
+	span := tracing.From(parent).Call(call.Method)
+	call.Trace = span.Parent()
 	stateID, err := server.Invoke(ctx, call, request, response)
+	span.End(err)
 	for seen := n.stateID.Load(); stateID > seen && !n.stateID.CompareAndSwap(seen, stateID); {
 		seen = n.stateID.Load()
 	}

@@ -117,7 +117,7 @@ func (p *pipeline) connect(stage wire.BlockConstructionStage, stamp uint64) (fai
 	f, head, rest := p.file, p.members[0], p.members[1:]
 	block := resized(p.block, p.block.GetGenerationStamp(), uint64(f.blockSize)) // DataNodes reserve space by this length.
 	request := wire.OpWriteBlock_builder{
-		Header: f.client.opHeader(block, p.token), Stage: &stage, PipelineSize: new(uint32(len(p.members))),
+		Header: f.client.opHeader(f.ctx, block, p.token), Stage: &stage, PipelineSize: new(uint32(len(p.members))),
 		MinBytesRcvd: new(p.block.GetNumBytes()), MaxBytesRcvd: new(uint64(p.sentEnd)), LatestGenerationStamp: &stamp,
 		RequestedChecksum: packet.ChecksumToWire(f.scheme), StorageType: &head.storageType, StorageId: optional(head.storageID),
 		Targets: rest.nodes(), TargetStorageTypes: rest.storageTypes(), TargetStorageIds: rest.storageIDs(),

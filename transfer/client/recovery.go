@@ -168,7 +168,7 @@ func (p *pipeline) recruit() (err error) {
 func (p *pipeline) copyReplica(source *wire.DatanodeInfo, to members, token *wire.Token) error {
 	c := p.file.client
 	request := wire.OpTransferBlock_builder{
-		Header: c.opHeader(p.block, token), Targets: to.nodes(), TargetStorageTypes: to.storageTypes(), TargetStorageIds: to.storageIDs(),
+		Header: c.opHeader(p.file.ctx, p.block, token), Targets: to.nodes(), TargetStorageTypes: to.storageTypes(), TargetStorageIds: to.storageIDs(),
 	}.Build()
 	timeout := c.options.SocketTimeout + 2*timeoutPerNode + time.Duration(p.sentEnd/slowestCopy)*time.Second
 	if _, err := c.askOnce(p.file.ctx, source, timeout, packet.OpTransferBlock, request); err != nil {

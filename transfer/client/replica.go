@@ -24,7 +24,7 @@ type replicaStream struct {
 func (c *Client) openReplica(ctx context.Context, block *wire.LocatedBlock, node *wire.DatanodeInfo, offset, end int64, verify bool) (*replicaStream, error) {
 	s := &replicaStream{client: c, node: node, verify: verify, start: offset, offset: offset, end: end}
 	request := wire.OpReadBlock_builder{
-		Header: c.opHeader(block.GetB(), block.GetBlockToken()), Offset: new(uint64(offset)), Len: new(uint64(end - offset)), SendChecksums: &verify,
+		Header: c.opHeader(ctx, block.GetB(), block.GetBlockToken()), Offset: new(uint64(offset)), Len: new(uint64(end - offset)), SendChecksums: &verify,
 	}.Build()
 	if c.isLocal(node) {
 		s.local = c.readLocal(ctx, request)

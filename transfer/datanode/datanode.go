@@ -98,7 +98,6 @@ func (d *DataNode) serve(o Options, ports listeners) {
 	d.failed, d.fail = context.WithCancelCause(context.Background())
 	d.rpc = ipc.Serve(ports.rpc, routes(d.store, o.Clock), o.Log)
 	d.site = ports.site
-	d.site.Handle("GET /healthz", health(d.store))
 	d.site.Serve()
 	d.background.Go(func() { d.transfers.serve(ctx) })
 	d.background.Go(func() { d.store.VerifySuspects(ctx) })

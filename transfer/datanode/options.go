@@ -10,6 +10,7 @@ import (
 	"github.com/tuskfs/tuskfs/journal/clock"
 	"github.com/tuskfs/tuskfs/journal/disk"
 	"github.com/tuskfs/tuskfs/journal/port"
+	"github.com/tuskfs/tuskfs/journal/tracing"
 )
 
 // The defaults of Options, which are Apache's.
@@ -30,9 +31,10 @@ const (
 // Options configure a DataNode. Volumes, Bus, Journal, Credentials and Secret are required. Other zero values mean the
 // default.
 type Options struct {
-	Disk  disk.Disk
-	Clock clock.Clock
-	Log   *slog.Logger
+	Disk   disk.Disk
+	Clock  clock.Clock
+	Log    *slog.Logger
+	Tracer tracing.Tracer
 
 	// Bus lists the bus servers as host:port, and Journal names the file system's log.
 	Bus         []string

@@ -1,9 +1,6 @@
 package datanode
 
 import (
-	"fmt"
-	"net/http"
-
 	"github.com/tuskfs/tuskfs/blocks/store"
 	"github.com/tuskfs/tuskfs/journal/clock"
 	"github.com/tuskfs/tuskfs/transfer/ipc"
@@ -30,15 +27,4 @@ func routes(replicas *store.Store, c clock.Clock) ipc.Routes {
 			}.Build()}.Build())
 		}),
 	}}
-}
-
-// health fails once any volume has.
-func health(replicas *store.Store) http.HandlerFunc {
-	return func(w http.ResponseWriter, _ *http.Request) {
-		if replicas.FailedVolumes() > 0 {
-			http.Error(w, "a volume has failed", http.StatusServiceUnavailable)
-			return
-		}
-		_, _ = fmt.Fprintln(w, "ok")
-	}
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
-	"net/http"
 	"os"
 	"strings"
 	"syscall"
@@ -184,18 +183,12 @@ func TestCopyOrders(t *testing.T) {
 func TestLosingTheLastVolumeEndsTheDataNode(t *testing.T) {
 	fake := clock.NewFake(time.Unix(1e9, 0))
 	n := startNodes(t, 1, func(o *Options) { o.Clock = fake })[0]
-	health := func() int {
-		response, err := http.Get(fmt.Sprint("http://127.0.0.1:", n.Address().HTTPPort, "/healthz"))
-		must(t, err)
-		defer response.Body.Close()
-		return response.StatusCode
-	}
-	before := health()
+	before := n.Stats().Volumes[0].Failed
 	n.failOn(disk.OpStat, func() error { return syscall.EIO })
 	eventually(t, "it gives up", func() bool { fake.Advance(volumeCheckPeriod); return n.Err() != nil })
 	<-n.Done()
-	if after := health(); before != http.StatusOK || after != http.StatusServiceUnavailable || !errors.Is(n.Err(), syscall.EIO) {
-		t.Fatalf("health went from %d to %d, with %v", before, after, n.Err())
+	if after := n.Stats().Volumes[0].Failed; before || !after || !errors.Is(n.Err(), syscall.EIO) {
+		t.Fatalf("the volume's failure went from %v to %v, with %v", before, after, n.Err())
 	}
 }
 

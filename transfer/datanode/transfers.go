@@ -158,7 +158,7 @@ func (t *transferServer) admit(conn caller, request proto.Message, serve func() 
 		return t.refuse(conn, err)
 	}
 	defer conn.transfers.Give(1)
-	return serve()
+	return t.traced(request, serve)
 }
 
 // enter counts an operation as active, unless it is refused.

@@ -420,17 +420,96 @@ func (b0 BlockChecksumOptions_builder) Build() *BlockChecksumOptions {
 	return m0
 }
 
+type DataTransferTraceInfo struct {
+	state                  protoimpl.MessageState `protogen:"opaque.v1"`
+	xxx_hidden_SpanContext []byte                 `protobuf:"bytes,3,opt,name=span_context,json=spanContext"`
+	XXX_raceDetectHookData protoimpl.RaceDetectHookData
+	XXX_presence           [1]uint32
+	unknownFields          protoimpl.UnknownFields
+	sizeCache              protoimpl.SizeCache
+}
+
+func (x *DataTransferTraceInfo) Reset() {
+	*x = DataTransferTraceInfo{}
+	mi := &file_transfer_wire_data_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DataTransferTraceInfo) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DataTransferTraceInfo) ProtoMessage() {}
+
+func (x *DataTransferTraceInfo) ProtoReflect() protoreflect.Message {
+	mi := &file_transfer_wire_data_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+func (x *DataTransferTraceInfo) GetSpanContext() []byte {
+	if x != nil {
+		return x.xxx_hidden_SpanContext
+	}
+	return nil
+}
+
+func (x *DataTransferTraceInfo) SetSpanContext(v []byte) {
+	if v == nil {
+		v = []byte{}
+	}
+	x.xxx_hidden_SpanContext = v
+	protoimpl.X.SetPresent(&(x.XXX_presence[0]), 0, 1)
+}
+
+func (x *DataTransferTraceInfo) HasSpanContext() bool {
+	if x == nil {
+		return false
+	}
+	return protoimpl.X.Present(&(x.XXX_presence[0]), 0)
+}
+
+func (x *DataTransferTraceInfo) ClearSpanContext() {
+	protoimpl.X.ClearPresent(&(x.XXX_presence[0]), 0)
+	x.xxx_hidden_SpanContext = nil
+}
+
+type DataTransferTraceInfo_builder struct {
+	_ [0]func() // Prevents comparability and use of unkeyed literals for the builder.
+
+	SpanContext []byte
+}
+
+func (b0 DataTransferTraceInfo_builder) Build() *DataTransferTraceInfo {
+	m0 := &DataTransferTraceInfo{}
+	b, x := &b0, m0
+	_, _ = b, x
+	if b.SpanContext != nil {
+		protoimpl.X.SetPresentNonAtomic(&(x.XXX_presence[0]), 0, 1)
+		x.xxx_hidden_SpanContext = b.SpanContext
+	}
+	return m0
+}
+
 type BaseHeader struct {
-	state            protoimpl.MessageState `protogen:"opaque.v1"`
-	xxx_hidden_Block *ExtendedBlock         `protobuf:"bytes,1,req,name=block"`
-	xxx_hidden_Token *Token                 `protobuf:"bytes,2,opt,name=token"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	state                protoimpl.MessageState `protogen:"opaque.v1"`
+	xxx_hidden_Block     *ExtendedBlock         `protobuf:"bytes,1,req,name=block"`
+	xxx_hidden_Token     *Token                 `protobuf:"bytes,2,opt,name=token"`
+	xxx_hidden_TraceInfo *DataTransferTraceInfo `protobuf:"bytes,3,opt,name=trace_info,json=traceInfo"`
+	unknownFields        protoimpl.UnknownFields
+	sizeCache            protoimpl.SizeCache
 }
 
 func (x *BaseHeader) Reset() {
 	*x = BaseHeader{}
-	mi := &file_transfer_wire_data_proto_msgTypes[2]
+	mi := &file_transfer_wire_data_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -442,7 +521,7 @@ func (x *BaseHeader) String() string {
 func (*BaseHeader) ProtoMessage() {}
 
 func (x *BaseHeader) ProtoReflect() protoreflect.Message {
-	mi := &file_transfer_wire_data_proto_msgTypes[2]
+	mi := &file_transfer_wire_data_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -467,12 +546,23 @@ func (x *BaseHeader) GetToken() *Token {
 	return nil
 }
 
+func (x *BaseHeader) GetTraceInfo() *DataTransferTraceInfo {
+	if x != nil {
+		return x.xxx_hidden_TraceInfo
+	}
+	return nil
+}
+
 func (x *BaseHeader) SetBlock(v *ExtendedBlock) {
 	x.xxx_hidden_Block = v
 }
 
 func (x *BaseHeader) SetToken(v *Token) {
 	x.xxx_hidden_Token = v
+}
+
+func (x *BaseHeader) SetTraceInfo(v *DataTransferTraceInfo) {
+	x.xxx_hidden_TraceInfo = v
 }
 
 func (x *BaseHeader) HasBlock() bool {
@@ -489,6 +579,13 @@ func (x *BaseHeader) HasToken() bool {
 	return x.xxx_hidden_Token != nil
 }
 
+func (x *BaseHeader) HasTraceInfo() bool {
+	if x == nil {
+		return false
+	}
+	return x.xxx_hidden_TraceInfo != nil
+}
+
 func (x *BaseHeader) ClearBlock() {
 	x.xxx_hidden_Block = nil
 }
@@ -497,11 +594,16 @@ func (x *BaseHeader) ClearToken() {
 	x.xxx_hidden_Token = nil
 }
 
+func (x *BaseHeader) ClearTraceInfo() {
+	x.xxx_hidden_TraceInfo = nil
+}
+
 type BaseHeader_builder struct {
 	_ [0]func() // Prevents comparability and use of unkeyed literals for the builder.
 
-	Block *ExtendedBlock
-	Token *Token
+	Block     *ExtendedBlock
+	Token     *Token
+	TraceInfo *DataTransferTraceInfo
 }
 
 func (b0 BaseHeader_builder) Build() *BaseHeader {
@@ -510,6 +612,7 @@ func (b0 BaseHeader_builder) Build() *BaseHeader {
 	_, _ = b, x
 	x.xxx_hidden_Block = b.Block
 	x.xxx_hidden_Token = b.Token
+	x.xxx_hidden_TraceInfo = b.TraceInfo
 	return m0
 }
 
@@ -525,7 +628,7 @@ type ClientOperationHeader struct {
 
 func (x *ClientOperationHeader) Reset() {
 	*x = ClientOperationHeader{}
-	mi := &file_transfer_wire_data_proto_msgTypes[3]
+	mi := &file_transfer_wire_data_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -537,7 +640,7 @@ func (x *ClientOperationHeader) String() string {
 func (*ClientOperationHeader) ProtoMessage() {}
 
 func (x *ClientOperationHeader) ProtoReflect() protoreflect.Message {
-	mi := &file_transfer_wire_data_proto_msgTypes[3]
+	mi := &file_transfer_wire_data_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -628,7 +731,7 @@ type CachingStrategy struct {
 
 func (x *CachingStrategy) Reset() {
 	*x = CachingStrategy{}
-	mi := &file_transfer_wire_data_proto_msgTypes[4]
+	mi := &file_transfer_wire_data_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -640,7 +743,7 @@ func (x *CachingStrategy) String() string {
 func (*CachingStrategy) ProtoMessage() {}
 
 func (x *CachingStrategy) ProtoReflect() protoreflect.Message {
-	mi := &file_transfer_wire_data_proto_msgTypes[4]
+	mi := &file_transfer_wire_data_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -741,7 +844,7 @@ const (
 
 func (x *OpReadBlock) Reset() {
 	*x = OpReadBlock{}
-	mi := &file_transfer_wire_data_proto_msgTypes[5]
+	mi := &file_transfer_wire_data_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -753,7 +856,7 @@ func (x *OpReadBlock) String() string {
 func (*OpReadBlock) ProtoMessage() {}
 
 func (x *OpReadBlock) ProtoReflect() protoreflect.Message {
-	mi := &file_transfer_wire_data_proto_msgTypes[5]
+	mi := &file_transfer_wire_data_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -944,7 +1047,7 @@ const (
 
 func (x *OpWriteBlock) Reset() {
 	*x = OpWriteBlock{}
-	mi := &file_transfer_wire_data_proto_msgTypes[6]
+	mi := &file_transfer_wire_data_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -956,7 +1059,7 @@ func (x *OpWriteBlock) String() string {
 func (*OpWriteBlock) ProtoMessage() {}
 
 func (x *OpWriteBlock) ProtoReflect() protoreflect.Message {
-	mi := &file_transfer_wire_data_proto_msgTypes[6]
+	mi := &file_transfer_wire_data_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1408,7 +1511,7 @@ type OpTransferBlock struct {
 
 func (x *OpTransferBlock) Reset() {
 	*x = OpTransferBlock{}
-	mi := &file_transfer_wire_data_proto_msgTypes[7]
+	mi := &file_transfer_wire_data_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1420,7 +1523,7 @@ func (x *OpTransferBlock) String() string {
 func (*OpTransferBlock) ProtoMessage() {}
 
 func (x *OpTransferBlock) ProtoReflect() protoreflect.Message {
-	mi := &file_transfer_wire_data_proto_msgTypes[7]
+	mi := &file_transfer_wire_data_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1518,7 +1621,7 @@ type OpBlockChecksum struct {
 
 func (x *OpBlockChecksum) Reset() {
 	*x = OpBlockChecksum{}
-	mi := &file_transfer_wire_data_proto_msgTypes[8]
+	mi := &file_transfer_wire_data_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1530,7 +1633,7 @@ func (x *OpBlockChecksum) String() string {
 func (*OpBlockChecksum) ProtoMessage() {}
 
 func (x *OpBlockChecksum) ProtoReflect() protoreflect.Message {
-	mi := &file_transfer_wire_data_proto_msgTypes[8]
+	mi := &file_transfer_wire_data_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1616,7 +1719,7 @@ type PacketHeader struct {
 
 func (x *PacketHeader) Reset() {
 	*x = PacketHeader{}
-	mi := &file_transfer_wire_data_proto_msgTypes[9]
+	mi := &file_transfer_wire_data_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1628,7 +1731,7 @@ func (x *PacketHeader) String() string {
 func (*PacketHeader) ProtoMessage() {}
 
 func (x *PacketHeader) ProtoReflect() protoreflect.Message {
-	mi := &file_transfer_wire_data_proto_msgTypes[9]
+	mi := &file_transfer_wire_data_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1810,7 +1913,7 @@ type PipelineAck struct {
 
 func (x *PipelineAck) Reset() {
 	*x = PipelineAck{}
-	mi := &file_transfer_wire_data_proto_msgTypes[10]
+	mi := &file_transfer_wire_data_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1822,7 +1925,7 @@ func (x *PipelineAck) String() string {
 func (*PipelineAck) ProtoMessage() {}
 
 func (x *PipelineAck) ProtoReflect() protoreflect.Message {
-	mi := &file_transfer_wire_data_proto_msgTypes[10]
+	mi := &file_transfer_wire_data_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1941,7 +2044,7 @@ type ReadOpChecksumInfo struct {
 
 func (x *ReadOpChecksumInfo) Reset() {
 	*x = ReadOpChecksumInfo{}
-	mi := &file_transfer_wire_data_proto_msgTypes[11]
+	mi := &file_transfer_wire_data_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1953,7 +2056,7 @@ func (x *ReadOpChecksumInfo) String() string {
 func (*ReadOpChecksumInfo) ProtoMessage() {}
 
 func (x *ReadOpChecksumInfo) ProtoReflect() protoreflect.Message {
-	mi := &file_transfer_wire_data_proto_msgTypes[11]
+	mi := &file_transfer_wire_data_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2044,7 +2147,7 @@ type OpBlockChecksumResponse struct {
 
 func (x *OpBlockChecksumResponse) Reset() {
 	*x = OpBlockChecksumResponse{}
-	mi := &file_transfer_wire_data_proto_msgTypes[12]
+	mi := &file_transfer_wire_data_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2056,7 +2159,7 @@ func (x *OpBlockChecksumResponse) String() string {
 func (*OpBlockChecksumResponse) ProtoMessage() {}
 
 func (x *OpBlockChecksumResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_transfer_wire_data_proto_msgTypes[12]
+	mi := &file_transfer_wire_data_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2240,7 +2343,7 @@ type BlockOpResponse struct {
 
 func (x *BlockOpResponse) Reset() {
 	*x = BlockOpResponse{}
-	mi := &file_transfer_wire_data_proto_msgTypes[13]
+	mi := &file_transfer_wire_data_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2252,7 +2355,7 @@ func (x *BlockOpResponse) String() string {
 func (*BlockOpResponse) ProtoMessage() {}
 
 func (x *BlockOpResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_transfer_wire_data_proto_msgTypes[13]
+	mi := &file_transfer_wire_data_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2458,7 +2561,7 @@ type ClientReadStatus struct {
 
 func (x *ClientReadStatus) Reset() {
 	*x = ClientReadStatus{}
-	mi := &file_transfer_wire_data_proto_msgTypes[14]
+	mi := &file_transfer_wire_data_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2470,7 +2573,7 @@ func (x *ClientReadStatus) String() string {
 func (*ClientReadStatus) ProtoMessage() {}
 
 func (x *ClientReadStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_transfer_wire_data_proto_msgTypes[14]
+	mi := &file_transfer_wire_data_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2534,11 +2637,15 @@ const file_transfer_wire_data_proto_rawDesc = "" +
 	"\x12bytes_per_checksum\x18\x02 \x02(\rR\x10bytesPerChecksum\"\x93\x01\n" +
 	"\x14BlockChecksumOptions\x12V\n" +
 	"\x13block_checksum_type\x18\x01 \x01(\x0e2\x1e.tuskfs.data.BlockChecksumType:\x06MD5CRCR\x11blockChecksumType\x12#\n" +
-	"\rstripe_length\x18\x02 \x01(\x04R\fstripeLength\"j\n" +
+	"\rstripe_length\x18\x02 \x01(\x04R\fstripeLength\":\n" +
+	"\x15DataTransferTraceInfo\x12!\n" +
+	"\fspan_context\x18\x03 \x01(\fR\vspanContext\"\xad\x01\n" +
 	"\n" +
 	"BaseHeader\x121\n" +
 	"\x05block\x18\x01 \x02(\v2\x1b.tuskfs.model.ExtendedBlockR\x05block\x12)\n" +
-	"\x05token\x18\x02 \x01(\v2\x13.tuskfs.model.TokenR\x05token\"r\n" +
+	"\x05token\x18\x02 \x01(\v2\x13.tuskfs.model.TokenR\x05token\x12A\n" +
+	"\n" +
+	"trace_info\x18\x03 \x01(\v2\".tuskfs.data.DataTransferTraceInfoR\ttraceInfo\"r\n" +
 	"\x15ClientOperationHeader\x128\n" +
 	"\vbase_header\x18\x01 \x02(\v2\x17.tuskfs.data.BaseHeaderR\n" +
 	"baseHeader\x12\x1f\n" +
@@ -2644,66 +2751,68 @@ const file_transfer_wire_data_proto_rawDesc = "" +
 	"\rCOMPOSITE_CRC\x10\x02B(Z&github.com/tuskfs/tuskfs/transfer/wire"
 
 var file_transfer_wire_data_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_transfer_wire_data_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_transfer_wire_data_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_transfer_wire_data_proto_goTypes = []any{
 	(Status)(0),                     // 0: tuskfs.data.Status
 	(BlockConstructionStage)(0),     // 1: tuskfs.data.BlockConstructionStage
 	(BlockChecksumType)(0),          // 2: tuskfs.data.BlockChecksumType
 	(*Checksum)(nil),                // 3: tuskfs.data.Checksum
 	(*BlockChecksumOptions)(nil),    // 4: tuskfs.data.BlockChecksumOptions
-	(*BaseHeader)(nil),              // 5: tuskfs.data.BaseHeader
-	(*ClientOperationHeader)(nil),   // 6: tuskfs.data.ClientOperationHeader
-	(*CachingStrategy)(nil),         // 7: tuskfs.data.CachingStrategy
-	(*OpReadBlock)(nil),             // 8: tuskfs.data.OpReadBlock
-	(*OpWriteBlock)(nil),            // 9: tuskfs.data.OpWriteBlock
-	(*OpTransferBlock)(nil),         // 10: tuskfs.data.OpTransferBlock
-	(*OpBlockChecksum)(nil),         // 11: tuskfs.data.OpBlockChecksum
-	(*PacketHeader)(nil),            // 12: tuskfs.data.PacketHeader
-	(*PipelineAck)(nil),             // 13: tuskfs.data.PipelineAck
-	(*ReadOpChecksumInfo)(nil),      // 14: tuskfs.data.ReadOpChecksumInfo
-	(*OpBlockChecksumResponse)(nil), // 15: tuskfs.data.OpBlockChecksumResponse
-	(*BlockOpResponse)(nil),         // 16: tuskfs.data.BlockOpResponse
-	(*ClientReadStatus)(nil),        // 17: tuskfs.data.ClientReadStatus
-	(ChecksumType)(0),               // 18: tuskfs.model.ChecksumType
-	(*ExtendedBlock)(nil),           // 19: tuskfs.model.ExtendedBlock
-	(*Token)(nil),                   // 20: tuskfs.model.Token
-	(*DatanodeInfo)(nil),            // 21: tuskfs.model.DatanodeInfo
-	(StorageType)(0),                // 22: tuskfs.model.StorageType
+	(*DataTransferTraceInfo)(nil),   // 5: tuskfs.data.DataTransferTraceInfo
+	(*BaseHeader)(nil),              // 6: tuskfs.data.BaseHeader
+	(*ClientOperationHeader)(nil),   // 7: tuskfs.data.ClientOperationHeader
+	(*CachingStrategy)(nil),         // 8: tuskfs.data.CachingStrategy
+	(*OpReadBlock)(nil),             // 9: tuskfs.data.OpReadBlock
+	(*OpWriteBlock)(nil),            // 10: tuskfs.data.OpWriteBlock
+	(*OpTransferBlock)(nil),         // 11: tuskfs.data.OpTransferBlock
+	(*OpBlockChecksum)(nil),         // 12: tuskfs.data.OpBlockChecksum
+	(*PacketHeader)(nil),            // 13: tuskfs.data.PacketHeader
+	(*PipelineAck)(nil),             // 14: tuskfs.data.PipelineAck
+	(*ReadOpChecksumInfo)(nil),      // 15: tuskfs.data.ReadOpChecksumInfo
+	(*OpBlockChecksumResponse)(nil), // 16: tuskfs.data.OpBlockChecksumResponse
+	(*BlockOpResponse)(nil),         // 17: tuskfs.data.BlockOpResponse
+	(*ClientReadStatus)(nil),        // 18: tuskfs.data.ClientReadStatus
+	(ChecksumType)(0),               // 19: tuskfs.model.ChecksumType
+	(*ExtendedBlock)(nil),           // 20: tuskfs.model.ExtendedBlock
+	(*Token)(nil),                   // 21: tuskfs.model.Token
+	(*DatanodeInfo)(nil),            // 22: tuskfs.model.DatanodeInfo
+	(StorageType)(0),                // 23: tuskfs.model.StorageType
 }
 var file_transfer_wire_data_proto_depIdxs = []int32{
-	18, // 0: tuskfs.data.Checksum.type:type_name -> tuskfs.model.ChecksumType
+	19, // 0: tuskfs.data.Checksum.type:type_name -> tuskfs.model.ChecksumType
 	2,  // 1: tuskfs.data.BlockChecksumOptions.block_checksum_type:type_name -> tuskfs.data.BlockChecksumType
-	19, // 2: tuskfs.data.BaseHeader.block:type_name -> tuskfs.model.ExtendedBlock
-	20, // 3: tuskfs.data.BaseHeader.token:type_name -> tuskfs.model.Token
-	5,  // 4: tuskfs.data.ClientOperationHeader.base_header:type_name -> tuskfs.data.BaseHeader
-	6,  // 5: tuskfs.data.OpReadBlock.header:type_name -> tuskfs.data.ClientOperationHeader
-	7,  // 6: tuskfs.data.OpReadBlock.caching_strategy:type_name -> tuskfs.data.CachingStrategy
-	6,  // 7: tuskfs.data.OpWriteBlock.header:type_name -> tuskfs.data.ClientOperationHeader
-	21, // 8: tuskfs.data.OpWriteBlock.targets:type_name -> tuskfs.model.DatanodeInfo
-	21, // 9: tuskfs.data.OpWriteBlock.source:type_name -> tuskfs.model.DatanodeInfo
-	1,  // 10: tuskfs.data.OpWriteBlock.stage:type_name -> tuskfs.data.BlockConstructionStage
-	3,  // 11: tuskfs.data.OpWriteBlock.requested_checksum:type_name -> tuskfs.data.Checksum
-	7,  // 12: tuskfs.data.OpWriteBlock.caching_strategy:type_name -> tuskfs.data.CachingStrategy
-	22, // 13: tuskfs.data.OpWriteBlock.storage_type:type_name -> tuskfs.model.StorageType
-	22, // 14: tuskfs.data.OpWriteBlock.target_storage_types:type_name -> tuskfs.model.StorageType
-	6,  // 15: tuskfs.data.OpTransferBlock.header:type_name -> tuskfs.data.ClientOperationHeader
-	21, // 16: tuskfs.data.OpTransferBlock.targets:type_name -> tuskfs.model.DatanodeInfo
-	22, // 17: tuskfs.data.OpTransferBlock.target_storage_types:type_name -> tuskfs.model.StorageType
-	5,  // 18: tuskfs.data.OpBlockChecksum.header:type_name -> tuskfs.data.BaseHeader
-	4,  // 19: tuskfs.data.OpBlockChecksum.block_checksum_options:type_name -> tuskfs.data.BlockChecksumOptions
-	0,  // 20: tuskfs.data.PipelineAck.reply:type_name -> tuskfs.data.Status
-	3,  // 21: tuskfs.data.ReadOpChecksumInfo.checksum:type_name -> tuskfs.data.Checksum
-	18, // 22: tuskfs.data.OpBlockChecksumResponse.crc_type:type_name -> tuskfs.model.ChecksumType
-	4,  // 23: tuskfs.data.OpBlockChecksumResponse.block_checksum_options:type_name -> tuskfs.data.BlockChecksumOptions
-	0,  // 24: tuskfs.data.BlockOpResponse.status:type_name -> tuskfs.data.Status
-	15, // 25: tuskfs.data.BlockOpResponse.checksum_response:type_name -> tuskfs.data.OpBlockChecksumResponse
-	14, // 26: tuskfs.data.BlockOpResponse.read_op_checksum_info:type_name -> tuskfs.data.ReadOpChecksumInfo
-	0,  // 27: tuskfs.data.ClientReadStatus.status:type_name -> tuskfs.data.Status
-	28, // [28:28] is the sub-list for method output_type
-	28, // [28:28] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	20, // 2: tuskfs.data.BaseHeader.block:type_name -> tuskfs.model.ExtendedBlock
+	21, // 3: tuskfs.data.BaseHeader.token:type_name -> tuskfs.model.Token
+	5,  // 4: tuskfs.data.BaseHeader.trace_info:type_name -> tuskfs.data.DataTransferTraceInfo
+	6,  // 5: tuskfs.data.ClientOperationHeader.base_header:type_name -> tuskfs.data.BaseHeader
+	7,  // 6: tuskfs.data.OpReadBlock.header:type_name -> tuskfs.data.ClientOperationHeader
+	8,  // 7: tuskfs.data.OpReadBlock.caching_strategy:type_name -> tuskfs.data.CachingStrategy
+	7,  // 8: tuskfs.data.OpWriteBlock.header:type_name -> tuskfs.data.ClientOperationHeader
+	22, // 9: tuskfs.data.OpWriteBlock.targets:type_name -> tuskfs.model.DatanodeInfo
+	22, // 10: tuskfs.data.OpWriteBlock.source:type_name -> tuskfs.model.DatanodeInfo
+	1,  // 11: tuskfs.data.OpWriteBlock.stage:type_name -> tuskfs.data.BlockConstructionStage
+	3,  // 12: tuskfs.data.OpWriteBlock.requested_checksum:type_name -> tuskfs.data.Checksum
+	8,  // 13: tuskfs.data.OpWriteBlock.caching_strategy:type_name -> tuskfs.data.CachingStrategy
+	23, // 14: tuskfs.data.OpWriteBlock.storage_type:type_name -> tuskfs.model.StorageType
+	23, // 15: tuskfs.data.OpWriteBlock.target_storage_types:type_name -> tuskfs.model.StorageType
+	7,  // 16: tuskfs.data.OpTransferBlock.header:type_name -> tuskfs.data.ClientOperationHeader
+	22, // 17: tuskfs.data.OpTransferBlock.targets:type_name -> tuskfs.model.DatanodeInfo
+	23, // 18: tuskfs.data.OpTransferBlock.target_storage_types:type_name -> tuskfs.model.StorageType
+	6,  // 19: tuskfs.data.OpBlockChecksum.header:type_name -> tuskfs.data.BaseHeader
+	4,  // 20: tuskfs.data.OpBlockChecksum.block_checksum_options:type_name -> tuskfs.data.BlockChecksumOptions
+	0,  // 21: tuskfs.data.PipelineAck.reply:type_name -> tuskfs.data.Status
+	3,  // 22: tuskfs.data.ReadOpChecksumInfo.checksum:type_name -> tuskfs.data.Checksum
+	19, // 23: tuskfs.data.OpBlockChecksumResponse.crc_type:type_name -> tuskfs.model.ChecksumType
+	4,  // 24: tuskfs.data.OpBlockChecksumResponse.block_checksum_options:type_name -> tuskfs.data.BlockChecksumOptions
+	0,  // 25: tuskfs.data.BlockOpResponse.status:type_name -> tuskfs.data.Status
+	16, // 26: tuskfs.data.BlockOpResponse.checksum_response:type_name -> tuskfs.data.OpBlockChecksumResponse
+	15, // 27: tuskfs.data.BlockOpResponse.read_op_checksum_info:type_name -> tuskfs.data.ReadOpChecksumInfo
+	0,  // 28: tuskfs.data.ClientReadStatus.status:type_name -> tuskfs.data.Status
+	29, // [29:29] is the sub-list for method output_type
+	29, // [29:29] is the sub-list for method input_type
+	29, // [29:29] is the sub-list for extension type_name
+	29, // [29:29] is the sub-list for extension extendee
+	0,  // [0:29] is the sub-list for field type_name
 }
 
 func init() { file_transfer_wire_data_proto_init() }
@@ -2718,7 +2827,7 @@ func file_transfer_wire_data_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_transfer_wire_data_proto_rawDesc), len(file_transfer_wire_data_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   15,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -146,7 +146,12 @@ type Request struct {
 	Meta        *Meta   `msgpack:"meta,omitempty"`
 	Force       bool    `msgpack:"force,omitempty"`
 	Cursors     Cursors `msgpack:"cursors,omitempty"`
+
+	Traces []string `msgpack:"-"` // Of Records. They travel in the envelope.
 }
+
+// TraceParents makes a request a bus.Traced.
+func (r *Request) TraceParents() *[]string { return &r.Traces }
 
 // Refusal says why a member did not do as asked.
 type Refusal string
