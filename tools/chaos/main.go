@@ -47,7 +47,7 @@ func parseFlags() options {
 		o.faults = strings.Split(list, ",")
 		return nil
 	})
-	flag.DurationVar(&o.longest, "longest", 5*time.Second, "the longest that a fault lasts")
+	flag.DurationVar(&o.longest, "longest", 5*time.Second, "the longest that most faults last; one in 16 lasts five times as long")
 	flag.DurationVar(&o.patience, "patience", 3*time.Minute, "how long the cluster may take to serve again, and to heal")
 	flag.StringVar(&o.java, "java", "", "the class path of Hadoop's client; without it only Go clients run")
 	flag.StringVar(&o.dir, "dir", "", "a new folder for the logs and a failure's history (default a temporary one, removed after a pass)")

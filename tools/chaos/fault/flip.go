@@ -9,6 +9,7 @@ import (
 	"regexp"
 
 	"github.com/tuskfs/tuskfs/journal/disk"
+	"github.com/tuskfs/tuskfs/tools/chaos/cluster"
 	"github.com/tuskfs/tuskfs/tools/internal/layout"
 )
 
@@ -31,7 +32,8 @@ func flip(pattern string) func(*trial) error {
 		}); err != nil {
 			return err
 		}
-		restarts := t.random.IntN(2) == 0
+		// The feed reads its image only when it starts, and by then the NameNodes might have purged what it needs instead.
+		restarts := t.random.IntN(2) == 0 || t.Target == cluster.Feed
 		if restarts {
 			t.victim.Kill()
 			t.victim.Start()

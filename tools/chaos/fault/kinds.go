@@ -60,6 +60,7 @@ func Names() (names []string) {
 }
 
 func kill(t *trial) error {
+	t.awaitBadMoment(t.victim)
 	t.victim.Kill()
 	t.hold("")
 	t.victim.Start()
@@ -77,6 +78,7 @@ func losePower(t *trial) error {
 	if t.Target == everything {
 		nodes = t.cluster.Nodes(cluster.Kinds...)
 	}
+	t.awaitBadMoment(oneOf(t.random, nodes...))
 	cluster.LosePower(nodes...)
 	t.hold("")
 	for _, index := range t.random.Perm(len(nodes)) {

@@ -10,6 +10,9 @@ import (
 	"github.com/tuskfs/tuskfs/tools/internal/layout"
 )
 
+// One fault in rarely lasts much longer than the others, so that leases expire and the journal is purged meanwhile.
+const rarely, outageFactor = 16, 5
+
 // Fault is one thing to break. Its victim and its details follow from its seed, and from who is active by then.
 type Fault struct {
 	Target layout.Kind
@@ -39,7 +42,7 @@ type Schedule struct {
 
 type deck struct{ all, left []Fault }
 
-// NewSchedule takes the faults to use, each as KIND or KIND:DAEMON, or none for all. A fault lasts from a fifth of longest to all of it.
+// NewSchedule takes the faults to use, each as KIND or KIND:DAEMON, or none for all. Most last from a fifth of longest to all of it.
 func NewSchedule(seed uint64, chosen []string, longest time.Duration) (*Schedule, error) {
 	s := &Schedule{random: rand.New(rand.NewPCG(seed, 0)), longest: longest}
 	if longest < 5*time.Millisecond {
@@ -105,5 +108,8 @@ func (s *Schedule) draw(d *deck) Fault {
 	next := d.left[0]
 	d.left = d.left[1:]
 	next.seed, next.After, next.Lasts = s.random.Uint64(), between(s.random, 0, s.longest/3), between(s.random, s.longest/5, s.longest)
+	if s.random.IntN(rarely) == 0 {
+		next.Lasts *= outageFactor
+	}
 	return next
 }
