@@ -32,8 +32,18 @@ const (
 	ReaderUser = "reader"
 )
 
-// WrongSecret explains nats.ErrAuthorization to an operator.
-const WrongSecret = "the bus refused our credentials: all hosts need the same secret file"
+// mismatch explains a connection's error that only a change of settings can mend. For any other it returns "".
+func mismatch(err error) string {
+	switch {
+	case errors.Is(err, nats.ErrAuthorization):
+		return "the bus refused our credentials: all hosts need the same secret file"
+	case errors.Is(err, nats.ErrSecureConnWanted):
+		return "the bus has no TLS: all hosts need the same tuskfs.bus.tls.enabled"
+	case errors.As(err, new(*tls.CertificateVerificationError)):
+		return fmt.Sprintf("the bus's certificate is not trusted, by tuskfs.bus.tls.enabled and tuskfs.tls.ca.file: %v", err)
+	}
+	return ""
+}
 
 // Credentials are a NATS user and its password.
 type Credentials struct {
@@ -68,6 +78,8 @@ type Options struct {
 	Logger      *slog.Logger // Nil is silent.
 	// OnUp is called when the connection is made or remade, and OnDown when it is lost.
 	OnUp, OnDown func()
+	// OnMismatch is called when an attempt fails because our secret or TLS settings do not fit the server's.
+	OnMismatch func(why string)
 }
 
 // Dial connects to the server at address (host:port). It waits for one attempt
@@ -108,7 +120,10 @@ func Dial(address string, o Options, extra ...nats.Option) (*nats.Conn, error) {
 		}),
 		nats.ErrorHandler(report),
 		nats.ReconnectErrHandler(func(conn *nats.Conn, err error) {
-			if errors.Is(err, nats.ErrAuthorization) { // A refusal of the first attempt comes only here.
+			if why := mismatch(err); why != "" { // A refusal of the first attempt comes only here.
+				if o.OnMismatch != nil {
+					o.OnMismatch(why)
+				}
 				report(conn, nil, err)
 			}
 		}),
@@ -127,8 +142,8 @@ func reportChanges(logger *slog.Logger, address string) nats.ErrHandler {
 			return
 		}
 		last = err.Error()
-		if errors.Is(err, nats.ErrAuthorization) {
-			logger.Error(WrongSecret, "server", address)
+		if why := mismatch(err); why != "" {
+			logger.Error(why, "server", address)
 			return
 		}
 		logger.Warn("bus error", "server", address, "error", err)

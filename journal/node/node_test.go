@@ -179,3 +179,29 @@ func TestReadOnlyCredentialsCanOnlyRead(t *testing.T) {
 		t.Errorf("a read got %+v", reply)
 	}
 }
+
+// A reader's reads cannot pass for a daemon's, whatever it calls its inbox.
+func TestReadersMayParkOnlySoManyReads(t *testing.T) {
+	const parked = 256
+	n, reader := startWithRecord(t, t.TempDir()), bus.ReadOnly(secret)
+	conn, err := nats.Connect(n.Addr(), nats.UserInfo(reader.User, reader.Password), nats.Timeout(patience))
+	check(t, err)
+	defer conn.Close()
+	inbox, err := conn.SubscribeSync("reader.inbox")
+	check(t, err)
+	read := func(replyTo string, id uint64) {
+		data, err := bus.Encode(&protocol.Request{Op: protocol.OpRead, ID: id, From: 3, WaitMillis: patience.Milliseconds()})
+		check(t, errors.Join(err, conn.PublishRequest("journal.read.log", replyTo, data)))
+	}
+	read(inbox.Subject, 1)
+	for range parked - 1 {
+		read("writer.guess.0", 2)
+	}
+	read(inbox.Subject, 3)
+	message, err := inbox.NextMsg(patience)
+	check(t, err)
+	var reply protocol.Reply
+	if check(t, bus.Decode(message.Data, &reply)); reply.ID != 3 {
+		t.Errorf("the first answer is %+v, and not that of the read past the limit", reply)
+	}
+}

@@ -5,15 +5,16 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"net/netip"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
+
+	"github.com/tuskfs/tuskfs/journal/share"
 )
 
-// A port closes at once the connections past its cap, and those of a host that already holds half of it.
+// A port closes at once the connections past its cap, and those of a host that has its share of it.
 const (
 	MaxConnections    = 8192
 	MaxRPCConnections = 32768
@@ -22,24 +23,20 @@ const (
 // stallTimeout is how long a caller may send none of a body, or take none of an answer.
 const stallTimeout = 5 * time.Minute
 
-func (g Guard) listenCapped(use, address string, most int, stall time.Duration) (net.Listener, error) {
+func (g Guard) listenCapped(use, address string, most int64, stall time.Duration) (net.Listener, error) {
 	listener, err := g.ListenRaw(net.ListenConfig{}, use, address)
 	if err != nil {
 		return nil, err
 	}
-	return &capped{Listener: listener, most: most, stall: stall, log: g.log(), warning: rate.Sometimes{Interval: time.Minute}, byHost: map[netip.Addr]int{}}, nil
+	return &capped{Listener: listener, places: share.NewPool(most, "connections"), stall: stall, log: g.log(), warning: rate.Sometimes{Interval: time.Minute}}, nil
 }
 
 type capped struct {
 	net.Listener
-	most    int
+	places  *share.Pool
 	stall   time.Duration // Zero leaves deadlines to the server.
 	log     *slog.Logger
 	warning rate.Sometimes
-
-	mu     sync.Mutex
-	open   int
-	byHost map[netip.Addr]int
 }
 
 func (l *capped) Accept() (net.Conn, error) {
@@ -48,39 +45,19 @@ func (l *capped) Accept() (net.Conn, error) {
 		if err != nil {
 			return nil, err
 		}
-		host := ipOf(conn.RemoteAddr())
-		if !l.enter(host) {
+		host := l.places.Of(ipOf(conn.RemoteAddr()))
+		if err := host.Take(1); err != nil {
 			l.warning.Do(func() {
-				l.log.Warn("too many connections", "port", l.Addr(), "limit", l.most, "per_host", l.most/2, "caller", host)
+				l.log.Warn("refused a connection", "port", l.Addr(), "caller", conn.RemoteAddr(), "error", err)
 			})
 			_ = conn.Close()
 			continue
 		}
-		admitted := &counted{TCPConn: conn.(*net.TCPConn), leave: sync.OnceFunc(func() { l.leave(host) })}
+		admitted := &counted{TCPConn: conn.(*net.TCPConn), leave: sync.OnceFunc(func() { host.Give(1) })}
 		if l.stall == 0 {
 			return admitted, nil
 		}
 		return &impatient{Conn: admitted, stall: l.stall}, nil
-	}
-}
-
-func (l *capped) enter(host netip.Addr) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.open >= l.most || l.byHost[host] >= l.most/2 {
-		return false
-	}
-	l.open++
-	l.byHost[host]++
-	return true
-}
-
-func (l *capped) leave(host netip.Addr) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.open--
-	if l.byHost[host]--; l.byHost[host] == 0 {
-		delete(l.byHost, host)
 	}
 }
 

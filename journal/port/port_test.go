@@ -82,24 +82,8 @@ func TestStrangersAreDroppedAtAccept(t *testing.T) {
 	}
 }
 
-func TestConnectionsAreCappedInAllAndByHost(t *testing.T) {
-	l := &capped{most: 4, byHost: map[netip.Addr]int{}}
-	a, b, c := netip.MustParseAddr("10.0.0.1"), netip.MustParseAddr("10.0.0.2"), netip.MustParseAddr("10.0.0.3")
-	for i, step := range []struct {
-		host netip.Addr
-		want bool
-	}{{a, true}, {a, true}, {a, false}, {b, true}, {b, true}, {c, false}} {
-		if l.enter(step.host) != step.want {
-			t.Fatalf("step %d", i)
-		}
-	}
-	if l.leave(a); !l.enter(c) {
-		t.Error("a place that was left stays taken")
-	}
-}
-
 func TestAConnectionPastTheCapIsClosedAndAPlaceComesBack(t *testing.T) {
-	listener := must(Guard{}.listenCapped("a port", "127.0.0.1:0", 2, 0))
+	listener := must(Guard{}.listenCapped("a port", "127.0.0.1:0", 1, 0))
 	defer listener.Close()
 	dial := func() net.Conn {
 		conn := must(net.Dial("tcp", listener.Addr().String()))
@@ -117,8 +101,8 @@ func TestAConnectionPastTheCapIsClosedAndAPlaceComesBack(t *testing.T) {
 	admitted := dial()
 	got := <-second
 	defer got.Close()
-	if got.RemoteAddr().String() != admitted.LocalAddr().String() || listener.(*capped).open != 1 {
-		t.Errorf("accepted %s, with %d open", got.RemoteAddr(), listener.(*capped).open)
+	if got.RemoteAddr().String() != admitted.LocalAddr().String() || listener.(*capped).places.Used() != 1 {
+		t.Errorf("accepted %s, with %d open", got.RemoteAddr(), listener.(*capped).places.Used())
 	}
 }
 
@@ -170,11 +154,11 @@ func TestOtherSitesPagesAreRefused(t *testing.T) {
 		"PUT Sec-Fetch-Site=same-origin":                        200,
 		"GET Sec-Fetch-Site=cross-site Sec-Fetch-Dest=document": 200,
 
-		"POST Sec-Fetch-Site=cross-site Sec-Fetch-Dest=document":                403,
-		"GET Sec-Fetch-Site=same-site Sec-Fetch-Dest=script":                    403,
-		"GET Sec-Fetch-Site=cross-site Sec-Fetch-Dest=iframe":                   403,
-		"GET Host=a.invalid":                                                    403,
-		"GET Host=localhost.a.invalid":                                          403,
+		"POST Sec-Fetch-Site=cross-site Sec-Fetch-Dest=document": 403,
+		"GET Sec-Fetch-Site=same-site Sec-Fetch-Dest=script":     403,
+		"GET Sec-Fetch-Site=cross-site Sec-Fetch-Dest=iframe":    403,
+		"GET Host=a.invalid":           403,
+		"GET Host=localhost.a.invalid": 403,
 		"PUT Host=a.invalid Origin=http://a.invalid Sec-Fetch-Site=same-origin": 403,
 
 		"GET Cookie=" + strings.Repeat("x", 2*maxHeaderBytes): 431,

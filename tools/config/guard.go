@@ -12,8 +12,9 @@ const (
 	keyTrusted    = "tuskfs.trusted.networks"
 	keyHTTPPolicy = "dfs.http.policy"
 
-	httpOnly  = "HTTP_ONLY"
-	httpsOnly = "HTTPS_ONLY"
+	httpOnly     = "HTTP_ONLY"
+	httpsOnly    = "HTTPS_ONLY"
+	httpAndHTTPS = "HTTP_AND_HTTPS"
 )
 
 // Guard returns who may reach the ports of a daemon.
@@ -61,7 +62,7 @@ func (r *reader) hostNames() []string {
 }
 
 func (r *reader) httpPolicy() string {
-	return r.choice(keyHTTPPolicy, httpOnly, httpsOnly, "HTTP_AND_HTTPS")
+	return r.choice(keyHTTPPolicy, httpOnly, httpsOnly, httpAndHTTPS)
 }
 
 // web keeps those of a daemon's two addresses that the policy serves.

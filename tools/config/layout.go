@@ -14,7 +14,8 @@ const LocalNameservice = "tuskfs"
 
 const keyDataNodeHostname = "dfs.datanode.hostname"
 
-// Endpoints are the addresses of one daemon. Data is a DataNode's transfer port, or a NameNode's failover port.
+// Endpoints are the addresses of one daemon. HTTP speaks HTTPS under that policy.
+// Data is a DataNode's transfer port, or a NameNode's failover port.
 type Endpoints struct {
 	Name            string
 	RPC, HTTP, Data string
@@ -41,7 +42,7 @@ func LocalCluster(journalNodes, nameNodes []Endpoints, dataNodes int) map[string
 	}
 	if len(nameNodes) == 1 {
 		settings[keyDefaultFS] = "hdfs://" + nameNodes[0].RPC
-		settings[keyHTTPAddress] = nameNodes[0].HTTP
+		settings[keyHTTPAddress], settings[keyHTTPSAddress] = nameNodes[0].HTTP, nameNodes[0].HTTP
 		settings[keyEditsDirs] = journal
 		return settings
 	}
@@ -49,7 +50,7 @@ func LocalCluster(journalNodes, nameNodes []Endpoints, dataNodes int) map[string
 	for _, node := range nameNodes {
 		suffix := "." + LocalNameservice + "." + node.Name
 		settings[keyRPCAddress+suffix] = node.RPC
-		settings[keyHTTPAddress+suffix] = node.HTTP
+		settings[keyHTTPAddress+suffix], settings[keyHTTPSAddress+suffix] = node.HTTP, node.HTTP
 		settings["dfs.ha.zkfc.port"+suffix] = portOf(node.Data)
 		ids = append(ids, node.Name)
 	}
@@ -70,9 +71,10 @@ func LocalCluster(journalNodes, nameNodes []Endpoints, dataNodes int) map[string
 // LocalJournalNode returns the settings of one JournalNode alone.
 func LocalJournalNode(node Endpoints, dir string) map[string]string {
 	return map[string]string{
-		"dfs.journalnode.edits.dir":    folderURI(dir),
-		"dfs.journalnode.rpc-address":  node.RPC,
-		"dfs.journalnode.http-address": node.HTTP,
+		"dfs.journalnode.edits.dir":     folderURI(dir),
+		"dfs.journalnode.rpc-address":   node.RPC,
+		"dfs.journalnode.http-address":  node.HTTP,
+		"dfs.journalnode.https-address": node.HTTP,
 	}
 }
 
@@ -84,11 +86,12 @@ func LocalNameNode(node Endpoints, dir string) map[string]string {
 // LocalDataNode returns the settings of one DataNode alone. The rack may be empty.
 func LocalDataNode(node Endpoints, dir, rack string) map[string]string {
 	settings := map[string]string{
-		"dfs.datanode.data.dir":     folderURI(dir),
-		"dfs.datanode.address":      node.Data,
-		"dfs.datanode.ipc.address":  node.RPC,
-		"dfs.datanode.http.address": node.HTTP,
-		keyDataNodeHostname:         "localhost",
+		"dfs.datanode.data.dir":      folderURI(dir),
+		"dfs.datanode.address":       node.Data,
+		"dfs.datanode.ipc.address":   node.RPC,
+		"dfs.datanode.http.address":  node.HTTP,
+		"dfs.datanode.https.address": node.HTTP,
+		keyDataNodeHostname:          "localhost",
 	}
 	if rack != "" {
 		settings["tuskfs.datanode.rack"] = rack
@@ -99,11 +102,14 @@ func LocalDataNode(node Endpoints, dir, rack string) map[string]string {
 // CheckLocal refuses the settings that a cluster on one host must choose for itself: its daemons' folders and addresses.
 func CheckLocal(settings map[string]string) error {
 	planned := slices.Concat(
-		[]string{keyDefaultFS, keyRPCAddress, keyHTTPAddress, keyEditsDirs, keySharedEdits, "dfs.nameservices", "dfs.ha.namenodes"},
+		[]string{keyDefaultFS, keyRPCAddress, keyHTTPAddress, keyHTTPSAddress, keyEditsDirs, keySharedEdits, "dfs.nameservices", "dfs.ha.namenodes"},
 		slices.Collect(maps.Keys(LocalJournalNode(Endpoints{}, ""))),
 		slices.Collect(maps.Keys(LocalNameNode(Endpoints{}, ""))),
 		slices.Collect(maps.Keys(LocalDataNode(Endpoints{}, "", ""))),
 		slices.Collect(maps.Keys(Exposure{}.Settings(Endpoints{}))))
+	if New(settings).read().httpPolicy() == httpAndHTTPS {
+		return fmt.Errorf("setting %s: a cluster in one process has one web port for each daemon: want %s or %s", keyHTTPPolicy, httpOnly, httpsOnly)
+	}
 	for key := range settings {
 		bare, _, _ := strings.Cut(canonical(key), "."+LocalNameservice)
 		if bare != keyDataNodeHostname && slices.Contains(planned, bare) {

@@ -17,6 +17,8 @@ func (e Exposure) Settings(node Endpoints) map[string]string {
 	return map[string]string{
 		"dfs.namenode.rpc-bind-host":    e.Bind,
 		"dfs.namenode.http-bind-host":   e.Bind,
+		"dfs.namenode.https-bind-host":  e.Bind,
+		"dfs.datanode.https.address":    withHost(node.HTTP, e.Bind),
 		"dfs.datanode.address":          withHost(node.Data, e.Bind),
 		"dfs.datanode.ipc.address":      withHost(node.RPC, e.Bind),
 		"dfs.datanode.http.address":     withHost(node.HTTP, e.Bind),

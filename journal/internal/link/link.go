@@ -5,11 +5,11 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base64"
-	"errors"
 	"log/slog"
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/nats-io/nats.go"
 
@@ -30,6 +30,8 @@ type Link struct {
 	buffer []byte // The sender's own.
 	closed chan struct{}
 	done   chan struct{}
+	// mismatch says why the member cannot be used with these settings, until a connection is made.
+	mismatch atomic.Pointer[string]
 
 	mu     sync.RWMutex
 	routes map[string]*Route
@@ -57,7 +59,10 @@ func Dial(address string, credentials bus.Credentials, logger *slog.Logger) *Lin
 }
 
 func (l *Link) run(address string, credentials bus.Credentials) error {
-	conn, err := bus.Dial(address, bus.Options{Credentials: credentials, Name: "journal", Logger: l.logger})
+	conn, err := bus.Dial(address, bus.Options{
+		Credentials: credentials, Name: "journal", Logger: l.logger,
+		OnUp: func() { l.mismatch.Store(nil) }, OnMismatch: func(why string) { l.mismatch.Store(&why) },
+	})
 	if err != nil {
 		return err
 	}
@@ -91,8 +96,11 @@ func (l *Link) publish(conn *nats.Conn, out *outgoing) {
 		message.Reply = out.route.replyTo
 	}
 	// Any other failure is one more lost message.
-	if conn.PublishMsg(&message) != nil && errors.Is(conn.LastError(), nats.ErrAuthorization) {
-		go out.route.receive(&protocol.Reply{Op: out.request.Op, ID: out.request.ID, Refusal: protocol.Failed, Detail: bus.WrongSecret})
+	if conn.PublishMsg(&message) == nil {
+		return
+	}
+	if why := l.mismatch.Load(); why != nil {
+		go out.route.receive(&protocol.Reply{Op: out.request.Op, ID: out.request.ID, Refusal: protocol.Failed, Detail: *why})
 	}
 }
 
