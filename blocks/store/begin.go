@@ -51,8 +51,11 @@ func (s *Store) Create(ctx context.Context, write Write) (*Writer, error) {
 		return nil, blockError(r.id, err)
 	}
 	if err := w.createFiles(); err != nil {
-		s.forget(r)
-		return nil, err
+		if errors.Is(err, fs.ErrExist) {
+			s.forget(r) // The files are not ours.
+			return nil, err
+		}
+		return nil, errors.Join(err, s.discard(r))
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -89,7 +92,7 @@ func (w *Writer) createFiles() (err error) {
 	if w.files, err = openFiles(w.store.options.Disk, r.place(), os.O_RDWR|os.O_CREATE|os.O_EXCL); err != nil {
 		w.spend(w.reserved)
 		if !errors.Is(err, fs.ErrExist) {
-			err = errors.Join(r.volume.noteError(err), w.store.unlink(r))
+			err = r.volume.noteError(err)
 		}
 		return blockError(r.id, err)
 	}
@@ -164,6 +167,9 @@ func (s *Store) Receive(write Write) (*Writer, error) {
 		return nil, blockError(write.Block.ID, err)
 	}
 	if err := w.createFiles(); err != nil {
+		if !errors.Is(err, fs.ErrExist) {
+			s.dropCopy(w.replica.place())
+		}
 		return nil, err
 	}
 	return w, nil
@@ -182,8 +188,7 @@ func (w *Writer) Install(ctx context.Context, state event.ReplicaState) error {
 		return nil
 	})
 	if err == nil {
-		err = s.unlink(old)
-		s.forget(old)
+		err = s.discard(old)
 		old.change.Unlock()
 	}
 	if err != nil && !errors.Is(err, ErrNotFound) {
@@ -198,8 +203,7 @@ func (w *Writer) Install(ctx context.Context, state event.ReplicaState) error {
 		return blockError(r.id, err)
 	}
 	if err = s.move(r, state, r.stamp, true); err != nil {
-		err = errors.Join(err, s.unlink(r))
-		s.forget(r)
+		err = errors.Join(err, s.discard(r))
 	}
 	return blockError(r.id, err)
 }

@@ -16,6 +16,7 @@ const MaxStrikes = 3
 // CheckVolumes is to be called every few seconds. A volume that is given up stays so until the next start: its
 // replicas are published as deleted, and its files are left alone. It fails once too many are given up.
 func (s *Store) CheckVolumes() error {
+	s.sweep()
 	for _, v := range s.working() {
 		err := s.probe(v)
 		if err == nil {

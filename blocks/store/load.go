@@ -13,11 +13,12 @@ import (
 	"github.com/tuskfs/tuskfs/namespace/edit"
 )
 
-// sighting is what a volume's folders hold of one block. A crash can leave its two files in different folders.
+// sighting is what one folder holds of one block.
 type sighting struct {
-	dataIn, metaIn string
-	length         int64
-	stamp          edit.Stamp
+	folder           string
+	hasData, hasMeta bool
+	length           int64
+	stamp            edit.Stamp
 }
 
 // load reads all volumes at once.
@@ -69,7 +70,7 @@ func (s *Store) loadVolume(v *volume) ([]*replica, error) {
 	for _, entry := range unfinished {
 		err = errors.Join(err, s.remove(filepath.Join(folders.incoming, entry.Name())))
 	}
-	seen := map[edit.BlockID]sighting{}
+	seen := map[edit.BlockID][]sighting{}
 	if err := errors.Join(err, s.survey(folders.finalized, seen), s.survey(folders.open, seen)); err != nil {
 		return nil, err
 	}
@@ -87,27 +88,57 @@ func (s *Store) loadVolume(v *volume) ([]*replica, error) {
 	return replicas, nil
 }
 
-// survey notes the replica files in a folder and below it. It leaves other files alone.
-func (s *Store) survey(folder string, seen map[edit.BlockID]sighting) error {
+// survey notes the replica files in a folder and below it. Of one block's checksum files in a folder it keeps the
+// newest. It leaves other files alone.
+func (s *Store) survey(folder string, seen map[edit.BlockID][]sighting) error {
 	entries, err := s.options.Disk.ReadDir(folder)
 	for _, entry := range entries {
 		if entry.IsDir() {
 			err = errors.Join(err, s.survey(filepath.Join(folder, entry.Name()), seen))
 		} else if id, stamp, isMeta, ok := parseName(entry.Name()); ok {
-			found := seen[id]
+			if all := seen[id]; len(all) == 0 || all[len(all)-1].folder != folder {
+				seen[id] = append(all, sighting{folder: folder})
+			}
+			found := &seen[id][len(seen[id])-1]
 			if !isMeta {
 				info, infoErr := entry.Info()
 				if infoErr != nil {
 					return infoErr
 				}
-				found.dataIn, found.length = folder, info.Size()
-			} else if stamp >= found.stamp {
-				found.metaIn, found.stamp = folder, stamp
+				found.hasData, found.length = true, info.Size()
+				continue
 			}
-			seen[id] = found
+			if found.hasMeta {
+				err = errors.Join(err, s.remove(placeIn(folder, id, min(stamp, found.stamp)).meta))
+			}
+			found.hasMeta, found.stamp = true, max(stamp, found.stamp)
 		}
 	}
 	return err
+}
+
+// pair picks a block's newest checksums and their data, and removes its other files. A crash can leave a replica's two
+// files in different folders, and bring back those of one that was deleted.
+func (s *Store) pair(id edit.BlockID, all []sighting) (data, meta sighting, err error) {
+	for _, found := range all {
+		if found.hasMeta && (!meta.hasMeta || found.stamp > meta.stamp || found.stamp == meta.stamp && !meta.hasData) {
+			meta = found
+		}
+	}
+	for _, found := range all {
+		if found.hasData && (!data.hasData || found == meta) {
+			data = found
+		}
+	}
+	for _, found := range all {
+		if found.hasData && found != data {
+			err = errors.Join(err, s.remove(placeIn(found.folder, id, found.stamp).data))
+		}
+		if found.hasMeta && found != meta {
+			err = errors.Join(err, s.remove(placeIn(found.folder, id, found.stamp).meta))
+		}
+	}
+	return data, meta, err
 }
 
 func parseName(name string) (_ edit.BlockID, _ edit.Stamp, isMeta, ok bool) {
@@ -123,27 +154,31 @@ func parseName(name string) (_ edit.BlockID, _ edit.Stamp, isMeta, ok bool) {
 }
 
 // loadReplica gives nil for checksums without data, which a crash leaves of a creation or a deletion.
-func (s *Store) loadReplica(v *volume, id edit.BlockID, found sighting) (*replica, error) {
-	meta := placeIn(found.metaIn, id, found.stamp).meta
-	if found.dataIn == "" {
-		return nil, s.remove(meta)
+func (s *Store) loadReplica(v *volume, id edit.BlockID, all []sighting) (*replica, error) {
+	data, meta, err := s.pair(id, all)
+	if err != nil {
+		return nil, err
 	}
-	r := &replica{id: id, volume: v, stamp: found.stamp, length: found.length, state: event.Reloaded, corrupt: found.metaIn == ""}
-	if finalized := v.folder(event.Finalized, id); found.dataIn == finalized && (found.metaIn == finalized || r.corrupt) {
+	metaFile := placeIn(meta.folder, id, meta.stamp).meta
+	if !data.hasData {
+		return nil, s.remove(metaFile)
+	}
+	r := &replica{id: id, volume: v, stamp: meta.stamp, length: data.length, state: event.Reloaded, corrupt: !meta.hasMeta}
+	if finalized := v.folder(event.Finalized, id); data.folder == finalized && (meta.folder == finalized || r.corrupt) {
 		r.state = event.Finalized
 		return r, nil
 	}
 	at := r.place()
-	if found.dataIn != at.folder {
-		if err := s.options.Disk.Rename(filepath.Join(found.dataIn, dataName(id)), at.data); err != nil {
+	if data.folder != at.folder {
+		if err := s.options.Disk.Rename(filepath.Join(data.folder, dataName(id)), at.data); err != nil {
 			return nil, err
 		}
 	}
 	if r.corrupt {
 		return r, nil
 	}
-	if meta != at.meta {
-		if err := s.options.Disk.Rename(meta, at.meta); err != nil {
+	if metaFile != at.meta {
+		if err := s.options.Disk.Rename(metaFile, at.meta); err != nil {
 			return nil, err
 		}
 	}

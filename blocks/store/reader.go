@@ -60,6 +60,9 @@ func (s *Store) Read(block edit.Block) (*Reader, error) {
 
 // open gives a locked replica's files, past the cache.
 func (s *Store) open(r *replica, flag int) (*Reader, error) {
+	if err := s.gather(r); err != nil {
+		return nil, err
+	}
 	f, err := openFiles(s.options.Disk, r.place(), flag)
 	if err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"sync"
 
@@ -34,6 +35,7 @@ type replica struct {
 	version uint32 // Rises with every change that is published.
 	state   event.ReplicaState
 	corrupt bool
+	strayed bool // Its files may be at the places in Store.strays.
 }
 
 func (r *replica) describe() event.Replica {
@@ -68,6 +70,13 @@ func dataName(id edit.BlockID) string { return "blk_" + strconv.FormatUint(uint6
 func placeIn(folder string, id edit.BlockID, stamp edit.Stamp) place {
 	data := folder + string(filepath.Separator) + dataName(id)
 	return place{folder, data, data + "_" + strconv.FormatUint(uint64(stamp), 10) + metaSuffix}
+}
+
+type renaming struct{ from, to string }
+
+// movesTo lists the files whose names differ at the other place.
+func (p place) movesTo(other place) []renaming {
+	return slices.DeleteFunc([]renaming{{p.meta, other.meta}, {p.data, other.data}}, func(r renaming) bool { return r.from == r.to })
 }
 
 func (r *replica) place() place { return placeIn(r.volume.folder(r.state, r.id), r.id, r.stamp) }
@@ -150,6 +159,7 @@ func (s *Store) forget(r *replica) {
 	s.uncache(r)
 	s.mu.Lock()
 	delete(s.replicas, r.id)
+	delete(s.strays, r)
 	r.volume.used -= footprint(r.length)
 	r.state, r.corrupt = event.Deleted, false
 	s.announce(r)
@@ -161,6 +171,9 @@ func (s *Store) forget(r *replica) {
 }
 
 func (s *Store) unlink(r *replica) error {
+	if err := s.gather(r); err != nil {
+		return err
+	}
 	at := r.place()
 	return errors.Join(s.remove(at.data), s.remove(at.meta))
 }
@@ -187,9 +200,12 @@ func (s *Store) move(r *replica, state event.ReplicaState, stamp edit.Stamp, dur
 	return nil
 }
 
-// rename leaves the files where they were if it fails. After a crash halfway, loading finds them in two folders, and
-// takes the replica for an open one.
+// rename puts the files back if it fails, now or at their next use. After a crash halfway, loading finds them in two
+// folders, and takes the replica for an open one.
 func (s *Store) rename(r *replica, state event.ReplicaState, stamp edit.Stamp, durably bool) (err error) {
+	if err := s.gather(r); err != nil {
+		return err
+	}
 	d := s.options.Disk
 	from, to := r.place(), placeIn(r.volume.folder(state, r.id), r.id, stamp)
 	if state == event.Finalized {
@@ -197,18 +213,16 @@ func (s *Store) rename(r *replica, state event.ReplicaState, stamp edit.Stamp, d
 			return err
 		}
 	}
-	for _, name := range [][2]string{{from.meta, to.meta}, {from.data, to.data}} {
-		if name[0] == name[1] {
-			continue
+	defer func() {
+		if err != nil {
+			s.stray(r, to)
+			err = errors.Join(err, s.gather(r))
 		}
-		if err := d.Rename(name[0], name[1]); err != nil {
+	}()
+	for _, name := range from.movesTo(to) {
+		if err := d.Rename(name.from, name.to); err != nil {
 			return r.volume.noteError(err)
 		}
-		defer func() {
-			if err != nil {
-				err = errors.Join(err, d.Rename(name[1], name[0]))
-			}
-		}()
 	}
 	switch {
 	case !durably:

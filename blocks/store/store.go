@@ -78,6 +78,8 @@ type Store struct {
 	mu       sync.Mutex
 	replicas map[edit.BlockID]*replica
 	cache    map[*replica]*files
+	strays   map[*replica][]place
+	litter   []place // Unfinished copies that could not be removed.
 }
 
 // Open locks the volumes, formats the empty ones, and loads their replicas.
@@ -87,6 +89,7 @@ func Open(options Options) (*Store, error) {
 		suspect:  make(chan edit.BlockID, maxSuspects),
 		replicas: map[edit.BlockID]*replica{},
 		cache:    map[*replica]*files{},
+		strays:   map[*replica][]place{},
 	}
 	err := s.mount()
 	if err == nil {
@@ -155,10 +158,7 @@ func (s *Store) Delete(order event.Replica) error {
 	if !covered {
 		return nil
 	}
-	// The files go first, so that a new replica of the block never meets them.
-	err = s.unlink(r)
-	s.forget(r)
-	return err
+	return s.discard(r)
 }
 
 // current finds a replica that is no older than block. The caller holds mu.

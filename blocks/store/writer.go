@@ -115,9 +115,7 @@ func (w *Writer) Close() {
 	r.change.Lock()
 	defer r.change.Unlock()
 	if r.state == incoming {
-		if err := s.unlink(r); err != nil {
-			s.options.Log.Warn("an unfinished copy stays on disk until the next start", "error", err)
-		}
+		s.dropCopy(r.place())
 	}
 	s.mu.Lock()
 	if r.writer = nil; r.state == event.Writing {
