@@ -139,3 +139,15 @@ func TestBadSourceLeavesNothingBehind(t *testing.T) {
 		t.Fatalf("%v counts as failed", failed)
 	}
 }
+
+func TestDownloadsPastTheLimitAreRefused(t *testing.T) {
+	active := newGroup(t, startJournal(t), 1)[0]
+	for range maxDownloads {
+		active.service.Load().downloads <- struct{}{}
+	}
+	_, _, err := fetch(t.Context(), active.options.Self, time.Minute)
+	wantError(t, err, "503", "the limit is 8")
+	<-active.service.Load().downloads
+	_, _, err = fetch(t.Context(), active.options.Self, time.Minute)
+	ok(t, err)
+}

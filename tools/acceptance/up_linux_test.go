@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
-	"net"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -12,35 +11,6 @@ import (
 
 	"github.com/tuskfs/tuskfs/tools/internal/testcluster"
 )
-
-// publish forwards a port from one address to another, as a container engine does, and counts the connections.
-func publish(t *testing.T, outside, inside string, port int) *atomic.Int64 {
-	listener, err := net.Listen("tcp", fmt.Sprintf("%s:%d", outside, port))
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { listener.Close() })
-	connections := new(atomic.Int64)
-	forward := func(from net.Conn) {
-		defer from.Close()
-		to, err := net.Dial("tcp", fmt.Sprintf("%s:%d", inside, port))
-		if err != nil {
-			return
-		}
-		connections.Add(1)
-		go func() {
-			_, _ = io.Copy(to, from)
-			to.Close()
-		}()
-		_, _ = io.Copy(from, to)
-	}
-	go func() {
-		for from, err := listener.Accept(); err == nil; from, err = listener.Accept() {
-			go forward(from)
-		}
-	}()
-	return connections
-}
 
 // C3: clients are told only the advertised address, and the ports are those of the manual on every start.
 // All of 127.0.0.0/8 is loopback on Linux, so one address can stand for the container's and one for its host's.
@@ -52,7 +22,8 @@ func TestUpServesClientsOutsideItsContainer(t *testing.T) {
 	rpc, web := base+50, base+51
 	published := map[int]*atomic.Int64{}
 	for _, port := range []int{rpc, web, base + 20, base + 21, base + 22, base + 23, base + 24, base + 25} {
-		published[port] = publish(t, outside, inside, port)
+		published[port] = new(atomic.Int64)
+		publish(t, fmt.Sprintf("%s:%d", outside, port), fmt.Sprintf("%s:%d", inside, port), published[port])
 	}
 	dir := t.TempDir()
 	for _, name := range []string{"first", "second"} {
