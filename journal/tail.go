@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"time"
 
 	"github.com/tuskfs/tuskfs/journal/internal/protocol"
 )
@@ -13,19 +14,25 @@ import (
 // order and without gaps. It ends, with a batch that is CaughtUp, once it has
 // yielded what was committed when it began. An error ends it too.
 func (l *Log) Tail(ctx context.Context, from Txid) iter.Seq2[Batch, error] {
-	return l.tail(ctx, from, false)
+	return l.tail(ctx, from, false, 0)
 }
 
 // Follow is [Log.Tail] without an end: it yields each record as soon as it is
 // committed, and waits out any outage. It stops with ctx's error, [ErrPurged],
 // [ErrCorrupt], or because the log is closed or replaced.
 func (l *Log) Follow(ctx context.Context, from Txid) iter.Seq2[Batch, error] {
-	return l.tail(ctx, from, true)
+	return l.tail(ctx, from, true, 0)
 }
 
-func (l *Log) tail(ctx context.Context, from Txid, follow bool) iter.Seq2[Batch, error] {
+// FollowPaced is [Log.Follow] for a reader that can wait. Once it has caught up it lets records gather for the pause,
+// since a read for every commit costs a member about as much as the commit.
+func (l *Log) FollowPaced(ctx context.Context, from Txid, pause time.Duration) iter.Seq2[Batch, error] {
+	return l.tail(ctx, from, true, pause)
+}
+
+func (l *Log) tail(ctx context.Context, from Txid, follow bool, pause time.Duration) iter.Seq2[Batch, error] {
 	return func(yield func(Batch, error) bool) {
-		if err := l.runTailer(ctx, protocol.NewTailer(l.meta.ID, len(l.links), from), follow, yield); err != nil {
+		if err := l.runTailer(ctx, protocol.NewTailer(l.meta.ID, len(l.links), from).Paced(pause), follow, yield); err != nil {
 			yield(Batch{}, l.wrap("tail", err))
 		}
 	}

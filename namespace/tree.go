@@ -104,6 +104,9 @@ func (t *Tree) View() *View {
 	return &view
 }
 
+// Peek returns a view that follows the tree, for the tree's own goroutine. Unlike View, it costs the next edit no copying.
+func (t *Tree) Peek() *View { return &t.v }
+
 // Txid is that of the last edit applied.
 func (v *View) Txid() uint64 { return v.txid }
 

@@ -27,7 +27,6 @@ import (
 	"github.com/tuskfs/tuskfs/journal/embedded"
 	"github.com/tuskfs/tuskfs/journal/port"
 	"github.com/tuskfs/tuskfs/namespace"
-	"github.com/tuskfs/tuskfs/projections/audit"
 	"github.com/tuskfs/tuskfs/projections/checkpoint"
 	"github.com/tuskfs/tuskfs/projections/feed/change"
 )
@@ -42,7 +41,7 @@ const (
 	startPatience = 30 * time.Second
 	retryPause    = 500 * time.Millisecond
 	// gatherPause is the longest that an edit waits for others, with which it is read and published.
-	gatherPause = 8 * time.Millisecond
+	gatherPause = 10 * time.Millisecond
 )
 
 var validStream = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
@@ -105,7 +104,7 @@ func isFatal(err error) bool { return errors.As(err, new(fatal)) }
 func Start(ctx context.Context, o Options) (_ *Feed, err error) {
 	o.Stream, o.Format, o.MaxBytes = cmp.Or(o.Stream, DefaultStream), cmp.Or(o.Format, change.JSON), cmp.Or(o.MaxBytes, DefaultMaxBytes)
 	o.Disk, o.Clock = cmp.Or[disk.Disk](o.Disk, disk.OS{}), cmp.Or[clock.Clock](o.Clock, clock.Real{})
-	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
+	o.Logger, o.SaveAfter = cmp.Or(o.Logger, slog.New(slog.DiscardHandler)), cmp.Or(o.SaveAfter, defaultSaveAfter)
 	o.Guard.Log = o.Logger
 	if !validStream.MatchString(o.Stream) {
 		return nil, fmt.Errorf("the stream's name %q: want at most 64 letters, digits, dashes and underscores", o.Stream)
@@ -152,7 +151,7 @@ func (f *Feed) connect() (err error) {
 	if f.conn, err = nats.Connect(o.URL, options...); err != nil {
 		return fmt.Errorf("connect to JetStream: %w", err)
 	}
-	f.js, err = jetstream.New(f.conn, jetstream.WithPublishAsyncTimeout(ackTimeout))
+	f.js, err = jetstream.New(f.conn)
 	return err
 }
 
@@ -212,15 +211,15 @@ func (f *Feed) warn(err error) {
 func (f *Feed) follow(ctx context.Context, s *session) error {
 	ctx, cancel := context.WithCancel(ctx)
 	var saver sync.WaitGroup
-	toSave, saved := make(chan *namespace.View), s.view.Txid()
+	toSave, from := make(chan *namespace.View), s.view.Txid()
 	saver.Go(func() { f.saveEach(ctx, s.history, toSave) })
 	defer func() { cancel(); close(toSave); saver.Wait() }()
 
-	m := newMirror(s.view, func(c *change.Change) error {
+	m := newMirror(s.view, from+f.options.SaveAfter, func(c *change.Change) error {
 		f.changes.Add(1)
 		return s.stream.add(ctx, c)
 	})
-	f.txid.Store(saved)
+	f.txid.Store(from)
 	f.heldUp.Store(nil)
 	s.view = nil // The mirror's fork is all that needs it.
 	if s.stream.sequence == 0 || s.stream.last.Op == change.Exists {
@@ -228,7 +227,7 @@ func (f *Feed) follow(ctx context.Context, s *session) error {
 			return err
 		}
 	}
-	for batch, err := range audit.Gathered(ctx, f.options.Journal, journal.Txid(saved+1), f.options.Clock, gatherPause) {
+	for batch, err := range f.options.Journal.FollowPaced(ctx, journal.Txid(from+1), gatherPause) {
 		if errors.Is(err, journal.ErrPurged) {
 			return err // The next session starts from a newer image if it can, and else says what is lost.
 		} else if err != nil {
@@ -245,10 +244,10 @@ func (f *Feed) follow(ctx context.Context, s *session) error {
 		if count := len(batch.Records); count > 0 {
 			f.txid.Store(uint64(batch.Records[count-1].Txid))
 		}
-		if m.resumable != nil && m.resumable.Txid() >= saved+cmp.Or(f.options.SaveAfter, defaultSaveAfter) {
+		if m.resumable != nil {
 			select {
 			case toSave <- m.resumable:
-				saved = m.resumable.Txid()
+				m.keepAt, m.resumable = m.resumable.Txid()+f.options.SaveAfter, nil
 			default:
 			}
 		}

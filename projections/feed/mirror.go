@@ -1,7 +1,6 @@
 package feed
 
 import (
-	"cmp"
 	"fmt"
 	"path"
 
@@ -19,17 +18,18 @@ var reader = &namespace.Caller{User: "feed"}
 // that is what lets a second feed, or a restarted one, go on from any message.
 type mirror struct {
 	tree *namespace.Tree
-	view *namespace.View
-	// resumable is the latest view before an edit that gave a change.
+	view *namespace.View // It follows the tree.
+	// resumable is a view of txid keepAt or later, from just before an edit that gave a change.
 	resumable *namespace.View
+	keepAt    uint64
 	emit      func(*change.Change) error
 
 	stamp change.Change // What the changes of the present edit share, and the next index.
 }
 
-func newMirror(from *namespace.View, emit func(*change.Change) error) *mirror {
+func newMirror(from *namespace.View, keepAt uint64, emit func(*change.Change) error) *mirror {
 	tree := from.Fork(namespace.Options{Superuser: reader.User})
-	return &mirror{tree: tree, view: tree.View(), emit: emit}
+	return &mirror{tree: tree, view: tree.Peek(), keepAt: keepAt, emit: emit}
 }
 
 // list gives a change for everything in the namespace, with which a stream begins.
@@ -50,9 +50,9 @@ func (m *mirror) give(c change.Change, s *namespace.Status) error {
 	return m.emit(&c)
 }
 
-// giveAt gives a change with the status of path in a view, and nothing if the path is not there.
-func (m *mirror) giveAt(c change.Change, view *namespace.View, path string) error {
-	status, err := view.Stat(reader, path)
+// giveAt gives a change with the present status of path, and nothing if the path is not there.
+func (m *mirror) giveAt(c change.Change, path string) error {
+	status, err := m.view.Stat(reader, path)
 	if err != nil {
 		return nil // The edit is about something deleted, or about no path at all.
 	}
@@ -66,68 +66,107 @@ func (m *mirror) apply(record journal.Record) error {
 		return nil
 	}
 	e, err := edit.Decode(record.Data)
-	if err == nil {
-		_, _, err = m.tree.Apply(txid, e)
-	}
 	if err != nil {
-		return fatal{fmt.Errorf("cannot replay txid %d: %w", txid, err)}
+		return unplayable(txid, err)
 	}
-	before := m.view
-	m.view, m.stamp = m.tree.View(), change.Change{Txid: txid, Time: e.Time, User: e.User}
-	if err = m.describe(before, e); m.stamp.Index > 0 {
+	var before *namespace.View
+	if m.resumable == nil && m.view.Txid() >= m.keepAt {
+		before = m.tree.View()
+	}
+	doomed, oldLength := m.lookBefore(e)
+	if _, _, err = m.tree.Apply(txid, e); err != nil {
+		return unplayable(txid, err)
+	}
+	m.stamp = change.Change{Txid: txid, Time: e.Time, User: e.User}
+	for _, gone := range doomed {
+		if err := m.give(change.Change{Op: edit.KindDelete.String(), Path: gone.path}, &gone.Status); err != nil {
+			return err
+		}
+	}
+	if err = m.describe(e, oldLength); before != nil && m.stamp.Index > 0 {
 		m.resumable = before
 	}
 	return err
 }
 
-func (m *mirror) describe(before *namespace.View, e *edit.Edit) error {
+func unplayable(txid uint64, cause error) error {
+	return fatal{fmt.Errorf("cannot replay txid %d: %w", txid, cause)}
+}
+
+type placed struct {
+	namespace.Status
+	path string
+}
+
+// lookBefore notes what the edit will destroy: the files that it deletes, or the length of the one that it writes.
+func (m *mirror) lookBefore(e *edit.Edit) (doomed []placed, length int64) {
+	var paths []string
+	switch e.Op.(type) {
+	case *edit.Delete:
+		paths = []string{e.Path}
+	case *edit.Concat:
+		paths = audit.EntryOf(0, e).Sources
+	}
+	for _, path := range paths {
+		if status, err := m.view.Stat(reader, path); err == nil {
+			doomed = append(doomed, placed{status, path})
+		}
+	}
+	if isWrite(e.Op) {
+		old, _ := m.view.Stat(reader, e.Path) // If it is missing, it is so afterwards too.
+		length = old.Length
+	}
+	return doomed, length
+}
+
+// isWrite picks the edits that are changes only if they move a file's length.
+func isWrite(op edit.Op) bool {
+	switch op.(type) {
+	case *edit.AddBlock, *edit.AbandonBlock, *edit.Sync, *edit.UpdatePipeline, *edit.NewStamp, *edit.BeginRecovery:
+		return true
+	}
+	return false
+}
+
+func (m *mirror) describe(e *edit.Edit, oldLength int64) error {
 	c := change.Change{Op: audit.OpName(e.Op), Path: e.Path}
 	switch op := e.Op.(type) {
 	case *edit.Mkdir:
-		return m.newFolders(before, e.Path)
+		return m.newFolders(e.Path, len(op.Folders))
 	case *edit.Create:
-		if c.Replaced = op.Replaces != 0; len(op.Folders) > 0 {
-			if err := m.newFolders(before, path.Dir(e.Path)); err != nil {
-				return err
-			}
+		c.Replaced = op.Replaces != 0
+		if err := m.newFolders(path.Dir(e.Path), len(op.Folders)); err != nil {
+			return err
 		}
-	case *edit.Delete:
-		return m.giveAt(c, before, e.Path)
 	case *edit.Undelete:
 		return m.walk(c.Op, e.Path)
-	case *edit.Purge:
-		return nil // What it erases was gone already, whatever has its path now.
+	case *edit.Delete, *edit.Purge:
+		return nil // What a purge erases was gone already, whatever has its path now.
 	case *edit.Rename:
 		c.Dest, c.Replaced, c.Side = op.To, op.Replaces != 0, change.From
-		if err := m.giveAt(c, m.view, op.To); err != nil {
+		if err := m.giveAt(c, op.To); err != nil {
 			return err
 		}
 		c.Side = change.To
-		return m.giveAt(c, m.view, op.To)
-	case *edit.Concat:
-		for _, source := range audit.EntryOf(0, e).Sources {
-			if err := m.giveAt(change.Change{Op: edit.KindDelete.String(), Path: source}, before, source); err != nil {
-				return err
-			}
-		}
-	case *edit.AddBlock, *edit.AbandonBlock, *edit.Sync, *edit.UpdatePipeline, *edit.NewStamp, *edit.BeginRecovery:
-		old, oldErr := before.Stat(reader, e.Path)
-		now, err := m.view.Stat(reader, e.Path)
-		if c.Op = change.Write; cmp.Or(oldErr, err) != nil || old.Length == now.Length {
-			return nil
-		}
+		return m.giveAt(c, op.To)
+	}
+	if !isWrite(e.Op) {
+		return m.giveAt(c, e.Path)
+	}
+	if now, err := m.view.Stat(reader, e.Path); err == nil && now.Length != oldLength {
+		c.Op = change.Write
 		return m.give(c, &now)
 	}
-	return m.giveAt(c, m.view, e.Path)
+	return nil
 }
 
-// newFolders gives a mkdir for each folder down to the given one that was not there before.
-func (m *mirror) newFolders(before *namespace.View, folder string) error {
-	if _, err := before.Stat(reader, folder); err == nil || len(folder) <= 1 {
+// newFolders gives a mkdir for the last so many folders of a path, parents first.
+func (m *mirror) newFolders(folder string, count int) error {
+	if count == 0 {
 		return nil
 	}
-	if err := m.newFolders(before, path.Dir(folder)); err != nil {
+	if err := m.newFolders(path.Dir(folder), count-1); err != nil {
 		return err
 	}
-	return m.giveAt(change.Change{Op: edit.KindMkdir.String(), Path: folder}, m.view, folder)
+	return m.giveAt(change.Change{Op: edit.KindMkdir.String(), Path: folder}, folder)
 }

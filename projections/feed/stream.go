@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/tuskfs/tuskfs/journal/clock"
@@ -13,7 +15,7 @@ import (
 )
 
 const (
-	// maxUnacknowledged is how many messages are sent before their acknowledgements are awaited.
+	// maxUnacknowledged is how many messages are sent before an acknowledgement is awaited.
 	maxUnacknowledged = 512
 	// ackTimeout is how long JetStream has to answer, as while it elects a leader.
 	ackTimeout = 2 * time.Second
@@ -44,10 +46,14 @@ func (f *Feed) openStream(ctx context.Context, history string) (*stream, error) 
 	metadata := map[string]string{historyKey: history, formatKey: string(o.Format), versionKey: version}
 	handle, err := f.js.Stream(ctx, o.Stream)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		handle, err = f.js.CreateStream(ctx, jetstream.StreamConfig{
+		config := jetstream.StreamConfig{
 			Name: o.Stream, Subjects: []string{o.Stream + ".>"}, Metadata: metadata,
 			Storage: jetstream.FileStorage, Replicas: o.Replicas, MaxBytes: o.MaxBytes, DenyDelete: true, DenyPurge: true,
-		})
+		}
+		if f.server != nil {
+			config.PersistMode = jetstream.AsyncPersistMode // One write for many messages. What a crash takes is published again.
+		}
+		handle, err = f.js.CreateStream(ctx, config)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("open the stream %s: %w", o.Stream, err)
@@ -115,28 +121,26 @@ func (s *stream) flush(ctx context.Context) error {
 	return nil
 }
 
+// send asks for an acknowledgement of the last message alone: the stream takes that one only after all the others.
 func (s *stream) send(ctx context.Context) (err error) {
-	acks := make([]jetstream.PubAckFuture, len(s.waiting))
-	for i := range s.waiting {
+	var expected [1]string
+	message := nats.Msg{Header: nats.Header{jetstream.ExpectedLastSeqHeader: expected[:]}}
+	for i := 0; i < len(s.waiting) && err == nil; i++ {
 		c := &s.waiting[i]
-		body, err := s.options.Format.Encode(c)
-		if err == nil {
-			acks[i], err = s.js.PublishAsync(c.Subject(s.options.Stream), body, jetstream.WithExpectLastSequence(s.sequence+uint64(i)), jetstream.WithRetryAttempts(0))
-		}
-		if err != nil {
-			return err
+		message.Subject, expected[0] = c.Subject(s.options.Stream), strconv.FormatUint(s.sequence+uint64(i), 10)
+		if message.Data, err = s.options.Format.Encode(c); err == nil && i < len(s.waiting)-1 {
+			err = s.conn.PublishMsg(&message)
 		}
 	}
-	for _, ack := range acks {
-		select {
-		case <-ack.Ok():
-		case err = <-ack.Err():
-			return err
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+	if err != nil {
+		return err
 	}
-	s.sequence, s.last, s.waiting = s.sequence+uint64(len(acks)), s.waiting[len(acks)-1], s.waiting[:0]
+	ctx, cancel := context.WithTimeout(ctx, ackTimeout)
+	defer cancel()
+	if _, err := s.js.PublishMsg(ctx, &message, jetstream.WithRetryAttempts(0)); err != nil {
+		return err
+	}
+	s.sequence, s.last, s.waiting = s.sequence+uint64(len(s.waiting)), s.waiting[len(s.waiting)-1], s.waiting[:0]
 	return nil
 }
 

@@ -16,7 +16,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tuskfs/tuskfs/journal"
-	"github.com/tuskfs/tuskfs/journal/clock"
 	"github.com/tuskfs/tuskfs/journal/disk"
 	"github.com/tuskfs/tuskfs/namespace/edit"
 	"github.com/tuskfs/tuskfs/projections/audit"
@@ -105,7 +104,7 @@ func run(ctx context.Context, env *cli.Env, args []string) error {
 	if !r.follow {
 		return r.print(ctx, env, log.Tail(ctx, journal.Txid(r.from)))
 	}
-	if err := r.print(ctx, env, audit.Gathered(ctx, log, journal.Txid(r.from), clock.Real{}, followPause)); ctx.Err() == nil {
+	if err := r.print(ctx, env, log.FollowPaced(ctx, journal.Txid(r.from), followPause)); ctx.Err() == nil {
 		return err
 	}
 	return nil

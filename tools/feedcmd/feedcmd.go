@@ -76,6 +76,7 @@ func run(ctx context.Context, env *cli.Env, args []string) error {
 	if o.Logger, err = daemon.NewLog(env.Config, env.Stderr, slog.LevelInfo); err != nil {
 		return err
 	}
+	daemon.PaceCollector()
 	running, err := Start(ctx, env.Config, o)
 	if err != nil {
 		return daemon.UnlessStopped(ctx, err)

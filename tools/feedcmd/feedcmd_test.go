@@ -3,6 +3,7 @@ package feedcmd
 import (
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -68,7 +69,9 @@ func (s site) connect(f *Running, options ...nats.Option) *nats.Conn {
 }
 
 // purge leaves the journal with none of the edits so far, whatever the cursors say.
-func (s site) purge() {
+func (s site) purge() { s.purgeKeeping(0) }
+
+func (s site) purgeKeeping(forCursors int64) {
 	for range 3 {
 		s.must(s.Client().MkdirAll(s.t.Context(), fmt.Sprint("/", rand.Uint64()), 0o755))
 		_, err := s.Client().NameNode(s.Endpoints("nn1").RPC).SaveNamespace(s.t.Context(), 0, 0)
@@ -76,7 +79,7 @@ func (s site) purge() {
 	}
 	status, err := s.NameNode("nn1").Journal().Status(s.t.Context())
 	s.must(err)
-	_, err = s.NameNode("nn1").Journal().Purge(s.t.Context(), status.Committed, 0)
+	_, err = s.NameNode("nn1").Journal().Purge(s.t.Context(), status.Committed, forCursors)
 	s.must(err)
 }
 
@@ -206,6 +209,33 @@ func TestAStreamThatCannotBeContinuedIsAnError(t *testing.T) {
 	if _, err := s.start(feed.Options{Dir: dir}); !errors.Is(err, journal.ErrPurged) {
 		t.Errorf("after a purge: %v", err)
 	}
+}
+
+func TestAFeedResumesFromTheImageThatItSaved(t *testing.T) {
+	t.Parallel()
+	s, random := newSite(t, minicluster.Options{MemoryDisks: true}), rand.New(rand.NewPCG(2, 2))
+	o := feed.Options{Dir: t.TempDir(), SaveAfter: 20}
+	f := s.feed(o)
+	feedtest.Work(t, s.Client(), random, 40)
+	log := s.NameNode("nn1").Journal()
+	status, err := log.Status(t.Context())
+	s.must(err)
+	// A purge stops at the feed's cursor, which moves only once its image is saved.
+	for past, deadline := status.Committed, time.Now().Add(time.Minute); status.First <= past; time.Sleep(100 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("the journal still begins with %d", status.First)
+		}
+		feedtest.Work(t, s.Client(), random, 10)
+		s.purgeKeeping(math.MaxInt64)
+		status, err = log.Status(t.Context())
+		s.must(err)
+	}
+	s.must(f.Close())
+	feedtest.Work(t, s.Client(), random, 20)
+	s.purgeKeeping(math.MaxInt64) // So that no NameNode's image is old enough.
+	f = s.feed(o)
+	defer f.Close()
+	feedtest.Check(t, s.connect(f), s.Client())
 }
 
 func TestADeletedStreamIsBegunAnew(t *testing.T) {

@@ -31,7 +31,7 @@ func main() {
 	os.Exit(cli.Main(ctx, commands(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }
 
-func servers() []*cobra.Command { return slices.Concat(up.Commands(), daemon.Commands()) }
+func servers() []*cobra.Command { return slices.Concat(up.Commands(), daemon.Commands(), feedcmd.Commands()) }
 
 func commands() []*cobra.Command {
 	return withExamples(slices.Concat(
@@ -40,7 +40,6 @@ func commands() []*cobra.Command {
 		journalcmd.Commands(),
 		admin.Commands(),
 		auditcmd.Commands(),
-		feedcmd.Commands(),
 		offline.Commands(),
 	))
 }

@@ -33,6 +33,7 @@ type Tailer struct {
 	members int
 	next    txid
 	err     error
+	pause   time.Duration
 
 	id       uint64 // Of the survey or read in flight; 0 while resting.
 	deadline time.Time
@@ -42,6 +43,7 @@ type Tailer struct {
 	ranked   []int // The members that answered the survey, best first.
 	tried    int   // How many of them have lacked the next record.
 	refusals []Refusal
+	pausing  bool // The rest ends with a read, and not with a survey.
 
 	summary  Summary
 	endKnown bool // A majority took part in the survey.
@@ -51,6 +53,12 @@ type Tailer struct {
 // NewTailer starts at from, or at the oldest record if that is 0.
 func NewTailer(log uint64, members int, from txid) *Tailer {
 	return &Tailer{log: log, members: members, next: from, patience: retryAfter, refusals: make([]Refusal, members)}
+}
+
+// Paced makes the tailer rest for so long whenever it has caught up.
+func (t *Tailer) Paced(pause time.Duration) *Tailer {
+	t.pause = pause
+	return t
 }
 
 // Err is nil until the tailer cannot go on.
@@ -69,6 +77,10 @@ func (t *Tailer) Tick(now time.Time) (Delivery, bool) {
 		t.patience = min(2*t.patience, maxPatience)
 		t.source = (t.source + 1) % t.members
 		t.survey(now)
+	case t.pausing:
+		// A read that may wait would have the writer send a notice for every commit.
+		t.pausing = false
+		t.read(now, 0)
 	default:
 		t.survey(now)
 	}
@@ -138,7 +150,7 @@ func (t *Tailer) surveyed(now time.Time) (Delivery, bool) {
 	}
 	slices.SortStableFunc(t.ranked, func(a, b int) int { return merit(b) - merit(a) })
 	t.source = t.ranked[0]
-	t.read(now)
+	t.read(now, pollWait)
 	was := t.caughtUp
 	t.caughtUp = t.Passed()
 	return Delivery{From: t.next, CaughtUp: true}, t.caughtUp && !was
@@ -150,13 +162,13 @@ func (t *Tailer) readElsewhere(now time.Time) {
 		return
 	}
 	t.source = t.ranked[(slices.Index(t.ranked, t.source)+1)%len(t.ranked)]
-	t.read(now)
+	t.read(now, pollWait)
 }
 
-func (t *Tailer) read(now time.Time) {
-	t.id, t.deadline = t.newID(), now.Add(pollWait+t.patience)
+func (t *Tailer) read(now time.Time, wait time.Duration) {
+	t.id, t.deadline = t.newID(), now.Add(wait+t.patience)
 	t.post(t.source, Request{
-		Op: OpRead, ID: t.id, Log: t.log, From: t.next, Segment: t.summary.Newest, WaitMillis: pollWait.Milliseconds(),
+		Op: OpRead, ID: t.id, Log: t.log, From: t.next, Segment: t.summary.Newest, WaitMillis: wait.Milliseconds(),
 	})
 }
 
@@ -176,10 +188,13 @@ func (t *Tailer) received(now time.Time, reply *Reply) (Delivery, bool) {
 		// Under a steady load the end keeps moving, so only a full batch means "behind".
 		t.caughtUp = t.Passed() && (t.next > reply.Committed || len(reply.Records) < MaxBatchBytes/2 && !reply.Segment.Final)
 		delivery.CaughtUp = t.caughtUp
-		if !t.endKnown && t.next > reply.Committed {
+		switch {
+		case !t.endKnown && t.next > reply.Committed:
 			t.survey(now)
-		} else {
-			t.read(now)
+		case t.caughtUp && t.pause > 0:
+			t.id, t.deadline, t.pausing = 0, now.Add(t.pause), true
+		default:
+			t.read(now, pollWait)
 		}
 		return delivery, true
 	}
