@@ -94,7 +94,9 @@ func (t *Tree) apply(e *edit.Edit, f *file) error {
 	if err := t.applyToFile(f, e.Op); err != nil {
 		return err
 	}
-	t.putFile(f)
+	if t.putFile(f); f.length() < before.length {
+		t.lose(f.id, f.length())
+	}
 	if after := f.usage(); after != before || e.Op.Kind() == edit.KindSetReplication {
 		t.propagate(f.parent, after.minus(before), entriesKept)
 	}

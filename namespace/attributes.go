@@ -93,7 +93,7 @@ func (t *Tree) SetReplication(c *Caller, path string, replication int) (*edit.Ed
 	f := p.deepest().file()
 	changed := f
 	changed.replication = uint16(replication)
-	if err := checkGrowth(&p, &f, &changed); err != nil {
+	if err := t.v.checkGrowth(&p, &f, &changed); err != nil {
 		return nil, err
 	}
 	return c.edit(f.id, p.path, &edit.SetReplication{Replication: changed.replication}), nil

@@ -39,7 +39,7 @@ func (t *Tree) Concat(c *Caller, target string, sources []string) (*edit.Edit, e
 	if hasRepeats(op.Sources) {
 		return nil, refuse(InvalidArgument, p.path, "concat: at least two of the source files are the same")
 	}
-	if err := checkQuota(p.ancestors(), 0, grown.usage().minus(before)); err != nil {
+	if err := v.checkQuota(p.ancestors(), 0, grown.usage().minus(before)); err != nil {
 		return nil, err
 	}
 	return c.editOnce(f.id, p.path, op), nil

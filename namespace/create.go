@@ -136,7 +136,7 @@ func (v *View) checkAddition(c *Caller, p *place, createParents bool) error {
 	if err := v.checkNewEntries(p, true); err != nil {
 		return err
 	}
-	return checkQuota(p.chain, 0, usage{folders: int64(strings.Count(p.missing, "/") + 1)})
+	return v.checkQuota(p.chain, 0, usage{folders: int64(strings.Count(p.missing, "/") + 1)})
 }
 
 // checkNewEntries checks the names that are missing of a path, and that the deepest folder has room if it grows.

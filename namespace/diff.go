@@ -185,7 +185,7 @@ func (d *differ) latePath(id edit.InodeID) (path string, found bool) {
 		if !ok || n.parent == 0 || d.late.at != 0 && n.moved > d.late.at {
 			return "", false
 		}
-		if !n.storesName() {
+		if n.name == "" {
 			n.name = d.lateNames(n.parent)[id]
 		}
 		if n.name == "" {

@@ -131,8 +131,9 @@ func (f *file) usage() usage {
 	if f.last.unfinished() {
 		reserved = f.last.Offset + max(f.last.Length, f.blockSize)
 	}
-	space := reserved * int64(f.replication)
-	return usage{files: 1, length: f.length(), space: space, looseFirst: reserved, looseOthers: space - reserved}.under(f.policy)
+	u := replicas(reserved, f.replication)
+	u.files, u.length = 1, f.length()
+	return u.under(f.policy)
 }
 
 func (f *file) change(b FileBlock) edit.BlockChange {

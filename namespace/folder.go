@@ -102,12 +102,19 @@ func (t *Tree) propagate(id edit.InodeID, delta usage, entries entryChange) {
 	}
 }
 
-// touch marks a stored inode as changed, for the walks that skip what has not.
+// touch marks a stored inode as changed, for the walks that skip what has not. It keeps no old rows for snapshots:
+// a mark that is too late only makes a walk go further.
 func (t *Tree) touch(n *inode) {
+	id := n.parent
 	if n.isFolder {
-		t.propagate(n.id, usage{}, entriesKept)
-	} else {
-		t.propagate(n.parent, usage{}, entriesKept)
+		id = n.id
+	}
+	for id != 0 {
+		above, _ := t.v.inode(id)
+		f := above.folder()
+		f.touched = t.txid
+		t.v.inodes.Set(t.owner, uint64(id), f.appendTo(make(packed.Writer, 0, usualRecord)))
+		id = f.parent
 	}
 }
 

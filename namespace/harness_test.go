@@ -201,8 +201,14 @@ func (w *world) audit() {
 	if err != nil {
 		w.t.Fatal(err)
 	}
+	gone, cut := w.recountCharges()
 	for path, want := range counted {
-		got := must(view.Summary(root, path))
+		got, lost := must(view.Summary(root, path)), gone[path]
+		want.Files, want.Folders, want.Length = want.Files+lost.Files, want.Folders+lost.Folders, want.Length+lost.Length
+		want.Space, want.InSnapshots = want.Space+lost.Space+cut[path], lost
+		if lost.Space+cut[path] != 0 {
+			want.ByType = got.ByType // testdata/snapshots.txt checks this.
+		}
 		if got.Quota = want.Quota; got != want || children[path] != 0 {
 			w.t.Fatalf("%s keeps %+v but holds %+v, with %d children too many", path, got, want, children[path])
 		}

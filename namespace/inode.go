@@ -129,6 +129,7 @@ func (t *Tree) store(id edit.InodeID, record []byte) {
 
 // reparent stores an inode under another parent, or under none.
 func (t *Tree) reparent(n *inode, parent edit.InodeID, name string) {
+	t.lose(n.id, allLost)
 	n.parent, n.name = parent, name
 	if n.isFolder || t.v.snapshots > 0 {
 		n.moved = t.txid

@@ -164,7 +164,9 @@ func (t *Tree) preserveInode(id edit.InodeID) {
 	}
 	if s := t.seen(id); s.exists() {
 		if _, _, saved := t.v.past(pastInodeTable, keyOf(id), s.txid); !saved {
-			t.put(pastInodeTable, keyOf(id).until(t.txid), []byte(record))
+			n := readInode(id, record)
+			n.name = "" // A snapshot finds names in its entries.
+			t.put(pastInodeTable, keyOf(id).until(t.txid), append(n.appendHead(make(packed.Writer, 0, usualRecord)), n.body...))
 		}
 	}
 }
@@ -214,6 +216,9 @@ type sweep struct {
 }
 
 func (t *Tree) sweepSome(budget int) {
+	if t.v.sweep.passes > 0 {
+		budget = t.settleSome(budget)
+	}
 	for s := &t.v.sweep; s.passes > 0 && budget > 0; {
 		table := pastEntryTable + int(s.table)
 		var first key

@@ -92,12 +92,12 @@ func (v *View) changeQuota(c *Caller, path string, lowest int64, change func(quo
 }
 
 // checkGrowth checks the quotas above a file against a change to it.
-func checkGrowth(p *place, before, after *file) error {
-	return checkQuota(p.ancestors(), 0, after.usage().minus(before.usage()))
+func (v *View) checkGrowth(p *place, before, after *file) error {
+	return v.checkQuota(p.ancestors(), 0, after.usage().minus(before.usage()))
 }
 
 // checkQuota checks a change below the chain's last folder against the quotas of chain[from:].
-func checkQuota(chain []inode, from int, delta usage) error {
+func (v *View) checkQuota(chain []inode, from int, delta usage) error {
 	for i := len(chain) - 1; i >= from; i-- {
 		if chain[i].policy != 0 {
 			delta = delta.under(chain[i].policy)
@@ -106,8 +106,9 @@ func checkQuota(chain []inode, from int, delta usage) error {
 		if f.quota == "" {
 			continue
 		}
-		policy := policyAt(chain[:i+1])
-		if err := checkLimits(chain[:i+1], f.limits(), f.usage().under(policy), delta.under(policy)); err != nil {
+		policy, used, charged := policyAt(chain[:i+1]), f.usage(), v.chargeAt(chain[:i+1])
+		used.add(&charged.usage, 1)
+		if err := checkLimits(chain[:i+1], f.limits(), used.under(policy), delta.under(policy)); err != nil {
 			return err
 		}
 	}

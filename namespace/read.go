@@ -194,13 +194,17 @@ func (v *View) listReserved(after string, visit func(*Status) bool) {
 	}
 }
 
-// Summary is what a subtree holds and may hold.
+// Share is a part of a Summary.
+type Share struct{ Files, Folders, Length, Space int64 }
+
+// Summary is what a subtree holds and may hold, with what only its snapshots hold.
 type Summary struct {
 	Files, Folders int64
 	Length         int64
 	Space          int64 // Bytes of all replicas. A block being written counts as full.
 	ByType         [edit.StorageTypes]int64
 	Quota          edit.Quota
+	InSnapshots    Share // What was deleted or renamed. As in Apache HDFS, it leaves out what was truncated.
 }
 
 // Summary takes constant time for the superuser. For others it checks that they may list every folder below.
@@ -213,8 +217,16 @@ func (v *View) Summary(c *Caller, path string) (Summary, error) {
 		return Summary{}, err
 	}
 	n := p.deepest()
-	u := n.usage().under(policyAt(p.chain))
-	s := Summary{Files: u.files, Folders: u.folders, Length: u.length, Space: u.space, ByType: u.byType, Quota: unlimited()}
+	var charged charge
+	if p.view.at == 0 && n.name != snapshotFolder {
+		charged = v.chargeAt(p.chain)
+	}
+	u := n.usage()
+	u.add(&charged.usage, 1)
+	s := Summary{
+		Files: u.files, Folders: u.folders, Length: u.length, Space: u.space, ByType: u.under(policyAt(p.chain)).byType, Quota: unlimited(),
+		InSnapshots: Share{charged.files, charged.folders, charged.length, charged.space - charged.cut},
+	}
 	if n.isFolder {
 		f := n.folder()
 		s.Quota = f.limits()

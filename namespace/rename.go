@@ -117,7 +117,7 @@ func (v *View) rename(c *Caller, source, target *place) (*edit.Edit, error) {
 	for shared < len(above) && above[shared].id == source.chain[shared].id {
 		shared++
 	}
-	if err := checkQuota(above, shared, delta); err != nil {
+	if err := v.checkQuota(above, shared, delta); err != nil {
 		return nil, err
 	}
 	return c.editOnce(moved.id, source.path, op), nil

@@ -33,7 +33,7 @@ func (t *Tree) Append(c *Caller, path string, lease edit.Lease, newBlock bool, l
 	if op.LastBlock {
 		reopened := f
 		reopened.last.State = edit.BlockWriting
-		if err := checkGrowth(&p, &f, &reopened); err != nil {
+		if err := v.checkGrowth(&p, &f, &reopened); err != nil {
 			return nil, err
 		}
 		nodes, err := locate(f.last.Block)

@@ -172,6 +172,7 @@ func (t *Tree) applySnapshot(n *inode, op edit.Op) error {
 		t.countSnapshot(&f, -1)
 		t.remove(snapshotNameTable, keyOf(f.id).text(op.Name))
 		t.remove(snapshotTable, snapshotKey(f.id, s.txid))
+		t.retire(f.id, s)
 		t.v.sweep.passes = min(t.v.sweep.passes+1, 2)
 	}
 	return nil

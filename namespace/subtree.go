@@ -80,11 +80,14 @@ func (s *subtreeCheck) below(chain []inode, since uint64) error {
 		return nil
 	}
 	chain = slices.Grow(chain, 1)
-	for _, e := range s.v.entries(f.id, "") {
+	for name, e := range s.v.entries(f.id, "") {
 		if !e.folder {
 			continue
 		}
 		child, _ := s.v.inode(e.id)
+		if s.v.at != 0 {
+			child.name = string(name)
+		}
 		if err := s.below(append(chain, child), since); err != nil {
 			return err
 		}

@@ -26,6 +26,8 @@ const (
 	pastXAttrTable
 	pastInodeTable
 	heldBlockTable // file, block → a block that has left its file
+	ledgerTable    // what each snapshot has lost; see charge.go
+	chargeTable    // inode, placement → the charge for what all snapshots have lost there
 	retryTable     // client, call, result → nothing; one table for each generation
 	tableCount     = retryTable + retryGenerations
 )

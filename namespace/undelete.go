@@ -157,7 +157,7 @@ func (t *Tree) Undelete(c *Caller, d Deleted, to string) (*edit.Edit, error) {
 	}
 	top, _ := v.inode(d.Inode)
 	u := top.usage()
-	if err := cmp.Or(v.require(c, p.chain, edit.Write), v.checkNewEntries(&p, true), checkNotNested(&p, u), checkQuota(p.chain, 0, u)); err != nil {
+	if err := cmp.Or(v.require(c, p.chain, edit.Write), v.checkNewEntries(&p, true), checkNotNested(&p, u), v.checkQuota(p.chain, 0, u)); err != nil {
 		return nil, err
 	}
 	return c.editOnce(d.Inode, p.path, &edit.Undelete{Txid: d.Txid, Parent: p.deepest().id}), nil

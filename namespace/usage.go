@@ -20,6 +20,12 @@ type usage struct {
 	byType         [edit.StorageTypes]int64
 }
 
+// replicas is the space that so many copies of some bytes take.
+func replicas(bytes int64, copies uint16) usage {
+	space := bytes * int64(copies)
+	return usage{space: space, looseFirst: bytes, looseOthers: space - bytes}
+}
+
 func (u *usage) names() int64 { return u.files + u.folders }
 
 func (u *usage) add(other *usage, sign int64) {
@@ -55,14 +61,18 @@ func (u usage) under(id edit.PolicyID) usage {
 }
 
 // appendTo writes the last field of a record. The sizes are stored as what they differ from those of closed files with
-// three replicas and no policy, and the storage types are left out while none is used.
+// three replicas and no policy, and the zeros at the end are left out.
 func (u *usage) appendTo(w packed.Writer) packed.Writer {
+	start := len(w)
 	w = w.Int(u.files).Int(u.folders).Int(u.length).Int(u.space - 3*u.length).Int(u.looseFirst - u.length).Int(u.looseOthers - 2*u.length).
 		Int(u.snapshottable).Int(u.snapshots)
 	if u.byType != [edit.StorageTypes]int64{} {
 		for _, bytes := range u.byType {
 			w = w.Int(bytes)
 		}
+	}
+	for len(w) > start && w[len(w)-1] == 0 {
+		w = w[:len(w)-1]
 	}
 	return w
 }

@@ -100,7 +100,7 @@ func (t *Tree) AddBlock(c *Caller, h Handle, previous edit.Block, pipeline []edi
 	}
 	op := &edit.AddBlock{PreviousLength: grown.last.Length, ID: v.lastBlock + 1, Stamp: v.lastStamp + 1, Pipeline: slices.Clone(pipeline)}
 	grown.last = FileBlock{Offset: grown.length(), State: edit.BlockWriting}
-	if err := checkGrowth(&p, &f, &grown); err != nil {
+	if err := t.v.checkGrowth(&p, &f, &grown); err != nil {
 		return nil, err
 	}
 	return c.edit(f.id, p.path, op), nil

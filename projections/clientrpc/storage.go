@@ -47,6 +47,8 @@ func getContentSummary(c *call, view *namespace.View, r *wire.GetContentSummaryR
 		Length: new(uint64(summary.Length)), FileCount: new(uint64(summary.Files)), DirectoryCount: new(uint64(summary.Folders)),
 		Quota: new(uint64(summary.Quota.Names)), SpaceConsumed: new(uint64(summary.Space)), SpaceQuota: new(uint64(summary.Quota.Space)),
 		TypeQuotaInfos: typeQuotas(&summary), ErasureCodingPolicy: new(erasureCodingName(&summary)),
+		SnapshotLength: new(uint64(summary.InSnapshots.Length)), SnapshotFileCount: new(uint64(summary.InSnapshots.Files)),
+		SnapshotDirectoryCount: new(uint64(summary.InSnapshots.Folders)), SnapshotSpaceConsumed: new(uint64(summary.InSnapshots.Space)),
 	}.Build()}.Build(), err
 }
 

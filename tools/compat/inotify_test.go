@@ -15,13 +15,17 @@ import (
 // testdata/inotify.txt is what java/Inotify.java prints against Apache HDFS 3.5.0.
 func TestInotifyGivesApachesEvents(t *testing.T) {
 	t.Parallel()
-	want, err := os.ReadFile("testdata/inotify.txt")
+	cluster := testcluster.Start(t, testcluster.Options{DataNodes: 1})
+	wantApaches(t, "testdata/inotify.txt", testcluster.Run(t, java(t, cluster.ConfDir(), "Inotify")).Must(t))
+}
+
+func wantApaches(t *testing.T, recorded, got string) {
+	t.Helper()
+	want, err := os.ReadFile(recorded)
 	if err != nil {
 		t.Fatal(err)
 	}
-	cluster := testcluster.Start(t, testcluster.Options{DataNodes: 1})
-	got := testcluster.Run(t, java(t, cluster.ConfDir(), "Inotify")).Must(t)
 	if diff := cmp.Diff(strings.Split(string(want), "\n"), strings.Split(got, "\n")); diff != "" {
-		t.Errorf("Apache's events (-) and ours (+):\n%s", diff)
+		t.Errorf("Apache's answers (-) and ours (+):\n%s", diff)
 	}
 }

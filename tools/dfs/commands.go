@@ -89,7 +89,7 @@ func commands() []command {
 -v  print a header
 -e  show the erasure coding policy
 -s  show how much of the totals only snapshots hold
--x  leave that out, as TuskFS always does`,
+-x  leave that out`,
 		},
 		{
 			name: "cp", usage: "[-f] [-p | -p[topax]] [-d] [-t <thread count>] [-q <queue size>] <src> ... <dst>", run: (*shell).cp,

@@ -154,7 +154,7 @@ type QuotaUsage struct {
 type ContentSummary struct {
 	Size, Files, Folders int64
 	QuotaUsage
-	// InSnapshots is the part of the totals that only snapshots hold. TuskFS leaves that out of them, so it is zero.
+	// InSnapshots is the part of the totals that only snapshots hold.
 	InSnapshots SnapshotShare
 }
 
