@@ -72,7 +72,7 @@ func (v *View) Diff(c *Caller, path, from, to string) (Comparison, error) {
 	if backwards {
 		early, late = late, early
 	}
-	d := differ{early: early, late: late, top: p.deepest().id, names: map[edit.InodeID]map[edit.InodeID]string{}, renamed: map[edit.InodeID]bool{}}
+	d := differ{early: early, late: late, top: p.deepest().id, names: childNames{}, renamed: map[edit.InodeID]bool{}}
 	if d.compare(d.top, ""); d.count > MaxDifferences {
 		return Comparison{}, refuse(SnapshotRefused, p.path, "There are more than %d differences: compare a folder further down", MaxDifferences)
 	}
@@ -88,7 +88,7 @@ func (v *View) compared(c *Caller, p *place, root int, name string) (*View, erro
 			return nil, refuse(SnapshotRefused, p.path, "Cannot find the snapshot of directory %s with name %s", pathOf(p.chain[:root+1]), name)
 		}
 		// The folder is compared under the path that it had then, which the caller must be able to follow.
-		at := differ{late: v.asOf(s.txid), top: p.chain[root].id}
+		at := differ{late: v.asOf(s.txid), top: p.chain[root].id, names: childNames{}}
 		below, found := at.latePath(p.deepest().id)
 		if !found && root < len(p.chain)-1 || p.deepest().id > s.lastInode {
 			return nil, refuse(NotFound, p.path, "The directory %s is not in the snapshot %s", p.path, name)
@@ -109,11 +109,14 @@ func (v *View) compared(c *Caller, p *place, root int, name string) (*View, erro
 type differ struct {
 	early, late *View
 	top         edit.InodeID
-	names       map[edit.InodeID]map[edit.InodeID]string // Of the later side's entries, by folder.
+	names       childNames // Of the later side.
 	renamed     map[edit.InodeID]bool
 	modified    []modification
 	count       int
 }
+
+// childNames holds the names of entries, by folder.
+type childNames map[edit.InodeID]map[edit.InodeID]string
 
 type named struct {
 	id   edit.InodeID

@@ -301,6 +301,19 @@ func TestAReadersFalseAlarmIsCleared(t *testing.T) {
 	eventually(t, "the DataNode's verdict", func() bool { return f.HasReplicas(sample, 1) })
 }
 
+func TestAReportWithASnapshotsOldStampHasTheReplicaChecked(t *testing.T) {
+	b := newTestbed(t, 1)
+	f := b.fleet(1)
+	finish(f, sample, 1)
+	h := b.host("", finalized(sample))
+	b.awaitReports(f, 1)
+	f.ReportBad(edit.Block{ID: sample.ID, Stamp: sample.Stamp - 1}, h.address.ID)
+	if !f.HasReplicas(sample, 1) {
+		t.Error("the replica stopped counting before it was checked")
+	}
+	eventually(t, "the DataNode's check", func() bool { return h.verified.Load() == 1 })
+}
+
 func TestRecoverBlock(t *testing.T) {
 	b := newTestbed(t, 1)
 	f := b.fleet(1)

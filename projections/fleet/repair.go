@@ -75,7 +75,12 @@ func (f *Fleet) ReportBad(block edit.Block, node edit.NodeID) {
 	}
 	record := f.blocks.Get(block.ID, nil)
 	h, held := record.Holding(m.slot)
-	if !held || h.State != event.Finalized || h.Stamp != block.Stamp {
+	if !held || h.State != event.Finalized || h.Stamp < block.Stamp {
+		return
+	}
+	// A snapshot's reader has the stamp from before an append. So has one that raced it, and only the DataNode can tell.
+	if h.Stamp > block.Stamp {
+		f.command(m.contact, event.Command{Verify: []edit.BlockID{block.ID}})
 		return
 	}
 	block.Length = h.Length

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -107,10 +108,11 @@ func finalized(block edit.Block) event.Replica {
 }
 
 type host struct {
-	bed     *testbed
-	address event.Address
-	rack    string
-	link    *link.Link
+	verified atomic.Int32
+	bed      *testbed
+	address  event.Address
+	rack     string
+	link     *link.Link
 	// beforeDelete and beforeList let a test hold the node at that point.
 	beforeDelete, beforeList func()
 
@@ -212,6 +214,7 @@ func (h *host) Copy(_ context.Context, order event.Copy) error {
 }
 
 func (h *host) Verify(_ context.Context, id edit.BlockID) error {
+	h.verified.Add(1)
 	h.put(h.get(id))
 	return nil
 }
