@@ -24,7 +24,7 @@ type Stats struct {
 
 // LogStats describe this member's copy of one log.
 type LogStats struct {
-	Error         string        `json:"error,omitempty"` // Why the copy cannot be used. Its epochs and txids are then zero.
+	Error         string        `json:"error,omitempty"` // Why the last batch was not written, or the copy cannot be read.
 	Voting        bool          `json:"voting"`
 	PromisedEpoch segment.Epoch `json:"promisedEpoch"`
 	WriterEpoch   segment.Epoch `json:"writerEpoch"`
@@ -41,16 +41,22 @@ type LogStats struct {
 type logMeter struct {
 	syncs          meter.Timer
 	records, bytes atomic.Uint64
+	failure        atomic.Pointer[string] // Of the last batch.
 
 	mu     sync.Mutex
 	epoch  segment.Epoch
 	raised []time.Time
 }
 
-// note takes a request that the member has served.
-func (n *Node) note(m *logMeter, r *protocol.Request, began time.Time) {
+// note takes a request that the member has answered.
+func (n *Node) note(m *logMeter, r *protocol.Request, reply *protocol.Reply, began time.Time) {
+	writes := r.Op == protocol.OpAppend && len(r.Records) > 0
 	switch {
-	case r.Op == protocol.OpAppend && len(r.Records) > 0:
+	case writes && reply.Refusal == protocol.Failed:
+		m.failure.Store(new(reply.Detail))
+	case reply.Refusal != "":
+	case writes:
+		m.failure.Store(nil)
 		m.syncs.Observe(began, n.options.Clock.Now())
 		count, _ := r.Records.Count()
 		m.records.Add(uint64(count))
@@ -68,7 +74,11 @@ func (m *logMeter) stats(now time.Time) LogStats {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.raised = slices.DeleteFunc(m.raised, func(at time.Time) bool { return now.Sub(at) > recentEpochWindow })
-	return LogStats{RecentEpochs: len(m.raised), Records: m.records.Load(), Bytes: m.bytes.Load(), Syncs: m.syncs.Latency(now)}
+	stats := LogStats{RecentEpochs: len(m.raised), Records: m.records.Load(), Bytes: m.bytes.Load(), Syncs: m.syncs.Latency(now)}
+	if failure := m.failure.Load(); failure != nil {
+		stats.Error = *failure
+	}
+	return stats
 }
 
 // Stats waits for the syncs that are under way.

@@ -16,9 +16,9 @@ func (n *Node) write(now time.Time, call member.Call, writes *logMeter) member.O
 	out := n.host.Handle(now, call)
 	var err error
 	if len(out.Answers) > 0 {
-		if err = out.Answers[0].Reply.Err(); err == nil {
-			n.note(writes, call.Request, now)
-		}
+		reply := &out.Answers[0].Reply
+		err = reply.Err()
+		n.note(writes, call.Request, reply, now)
 	}
 	for _, span := range spans {
 		span.Note("tuskfs.batch.bytes", int64(len(call.Request.Records)))

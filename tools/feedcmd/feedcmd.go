@@ -13,10 +13,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tuskfs/tuskfs/journal"
+	"github.com/tuskfs/tuskfs/journal/port"
 	"github.com/tuskfs/tuskfs/projections/feed"
 	"github.com/tuskfs/tuskfs/tools/cli"
 	"github.com/tuskfs/tuskfs/tools/config"
 	"github.com/tuskfs/tuskfs/tools/daemon"
+	"github.com/tuskfs/tuskfs/tools/telemetry"
 )
 
 // DefaultAddress is NATS's usual port, on loopback.
@@ -96,8 +98,9 @@ func run(ctx context.Context, env *cli.Env, args []string) error {
 // Running is a feed with its connection to the journal.
 type Running struct {
 	*feed.Feed
+	Site    *port.Site
 	log     *journal.Log
-	unwatch func() error
+	watcher *telemetry.Telemetry
 }
 
 // Start runs a feed of the file system that the settings name. It fills in the options' journal, NameNodes, secret and guard.
@@ -121,14 +124,15 @@ func Start(ctx context.Context, settings *config.Config, o feed.Options) (*Runni
 	if err != nil {
 		return nil, errors.Join(err, o.Journal.Close())
 	}
-	unwatch, err := watch(settings, o, started)
-	if err != nil {
+	running := &Running{Feed: started, log: o.Journal}
+	if err := running.watch(settings, o); err != nil {
 		return nil, errors.Join(err, started.Close(), o.Journal.Close())
 	}
-	return &Running{started, o.Journal, unwatch}, nil
+	return running, nil
 }
 
 // Close stops the feed, and returns why it had stopped by itself, if it had.
 func (r *Running) Close() error {
-	return errors.Join(r.Feed.Close(), r.Err(), r.log.Close(), r.unwatch())
+	defer r.watcher.Close()
+	return errors.Join(r.Feed.Close(), r.Err(), r.log.Close(), r.Site.Close())
 }

@@ -10,21 +10,17 @@ import (
 )
 
 // watch exports a feed's figures, and serves them if the settings give an address.
-func watch(settings *config.Config, o feed.Options, running *feed.Feed) (stop func() error, err error) {
+func (r *Running) watch(settings *config.Config, o feed.Options) error {
 	at, err := settings.FeedWeb()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	o.Guard.Log = o.Logger
-	site, err := o.Guard.OpenSite("the feed", at)
-	if err != nil {
-		return nil, err
+	if r.Site, err = o.Guard.OpenSite("the feed", at); err != nil {
+		return err
 	}
-	watcher := telemetry.Start("feed", cmp.Or(o.Logger, slog.New(slog.DiscardHandler)))
-	watcher.WatchFeed(site, running)
-	site.Serve()
-	return func() error {
-		defer watcher.Close()
-		return site.Close()
-	}, nil
+	r.watcher = telemetry.Start("feed", cmp.Or(o.Logger, slog.New(slog.DiscardHandler)))
+	r.watcher.WatchFeed(r.Site, r.Feed)
+	r.Site.Serve()
+	return nil
 }

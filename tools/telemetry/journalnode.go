@@ -37,7 +37,7 @@ func journalFigures() []figure[node.Stats] {
 	type Log = node.LogStats
 	return each("log", func(s *node.Stats) iter.Seq2[string, Log] { return maps.All(s.Logs) }, append(
 		timer(jn+"sync", "Batches written and synced", func(l *Log) *meter.Latency { return &l.Syncs }),
-		flag(jn+"voting", "1 if this member's copy works and votes.", func(l *Log) bool { return l.Voting }),
+		flag(jn+"voting", "1 if this member's copy works and votes.", func(l *Log) bool { return l.Voting && l.Error == "" }),
 		gauge(jn+"promised_epoch", plain, "The highest epoch that it has promised.", func(l *Log) journal.Epoch { return l.PromisedEpoch }),
 		gauge(jn+"writer_epoch", plain, "The epoch of the last writer.", func(l *Log) journal.Epoch { return l.WriterEpoch }),
 		gauge(jn+"recent_epochs", plain, "New epochs in the last hour.", func(l *Log) int { return l.RecentEpochs }),
