@@ -140,7 +140,11 @@ type MemberStatus struct {
 	// Lag counts the committed records that the member lacks or holds damaged.
 	Lag      uint64    `json:"lag"`
 	Segments []Segment `json:"segments"`
+	Strain   Strain    `json:"strain"`
 }
+
+// Strain is what a member has lately measured: its Syncs and their SyncP95 over five minutes, and new Epochs over an hour.
+type Strain = protocol.Strain
 
 // Segment is one file of a log: First, Last, Bytes, Finalized and Damaged.
 type Segment = protocol.File

@@ -51,6 +51,10 @@ func (l *Log) status(ctx context.Context, grace time.Duration) (Status, protocol
 
 func (l *Log) memberStatus(ctx context.Context, i int, reply *protocol.Reply) (*protocol.Reply, MemberStatus) {
 	var err error
+	var strain Strain
+	if reply != nil && reply.State != nil && reply.State.Strain != nil {
+		strain = *reply.State.Strain
+	}
 	switch {
 	case reply == nil || reply.State == nil:
 		err = problem(reply)
@@ -63,6 +67,7 @@ func (l *Log) memberStatus(ctx context.Context, i int, reply *protocol.Reply) (*
 	return reply, MemberStatus{
 		Address: l.uri.Members[i], Voting: reply.State.Voting, PromisedEpoch: reply.Promised, WriterEpoch: reply.State.WriterEpoch,
 		First: reply.First, Last: max(reply.Segment.Last, reply.First-1), Committed: reply.Committed, Segments: reply.State.Files,
+		Strain: strain,
 	}
 }
 

@@ -197,6 +197,9 @@ func (n *Node) serve(channel protocol.Channel, log string, message *nats.Msg, wr
 		return
 	}
 	out := n.host.Handle(now, call)
+	if call.Request.Op == protocol.OpSurvey && call.Request.From == 1 && len(out.Answers) > 0 && out.Answers[0].Reply.State != nil {
+		out.Answers[0].Reply.State.Strain = n.strain(log)
+	}
 	if channel == protocol.ChannelCreate {
 		if err := n.listenToLogs(); err != nil {
 			n.options.Logger.Error("cannot listen for a log's writes", "log", log, "error", err)

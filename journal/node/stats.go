@@ -81,17 +81,26 @@ func (m *logMeter) stats(now time.Time) LogStats {
 	return stats
 }
 
+func (n *Node) measured(log string) LogStats {
+	n.mu.Lock()
+	m := n.listened[log]
+	n.mu.Unlock()
+	if m == nil {
+		return LogStats{}
+	}
+	return m.stats(n.options.Clock.Now())
+}
+
+func (n *Node) strain(log string) *protocol.Strain {
+	s := n.measured(log)
+	return &protocol.Strain{Syncs: s.Syncs.FiveMinutes.Count, SyncP95: s.Syncs.FiveMinutes.P95, Epochs: s.RecentEpochs}
+}
+
 // Stats waits for the syncs that are under way.
 func (n *Node) Stats() Stats {
 	stats := Stats{Logs: map[string]LogStats{}}
 	for _, name := range n.host.Logs() {
-		var log LogStats
-		n.mu.Lock()
-		m, now := n.listened[name], n.options.Clock.Now()
-		n.mu.Unlock()
-		if m != nil {
-			log = m.stats(now)
-		}
+		log, now := n.measured(name), n.options.Clock.Now()
 		reply := &n.host.Handle(now, member.Call{Log: name, ReplyTo: "stats", Request: &protocol.Request{Op: protocol.OpSurvey}}).Answers[0].Reply
 		if err := reply.Err(); err != nil {
 			log.Error = err.Error()

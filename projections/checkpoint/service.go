@@ -56,6 +56,7 @@ type Service struct {
 
 	pastFrom                  atomic.Pointer[uint64] // The oldest image that is kept for History, if any.
 	restoreFailed, lowOnSpace atomic.Bool
+	lastRota                  atomic.Pointer[rota] // A copy, for those who cannot wait for a check to end.
 
 	downloads                 chan struct{}
 	throttle, seedingThrottle *rate.Limiter
@@ -136,6 +137,15 @@ func (s *Service) Status() Status {
 	return status
 }
 
+// Overdue returns for how long a checkpoint has been due, and no NameNode has delivered it. Without edits none is due.
+func (s *Service) Overdue() time.Duration {
+	r := s.lastRota.Load()
+	if r == nil || r.dueSince.IsZero() || r.image != s.Status().ImageTxid {
+		return 0
+	}
+	return s.options.Clock.Now().Sub(r.dueSince)
+}
+
 // SaveNow takes a checkpoint, unless the last is less than window old and fewer than gap records behind.
 func (s *Service) SaveNow(ctx context.Context, window time.Duration, gap uint64) (saved bool, err error) {
 	ctx, cancel := context.WithCancel(ctx)
@@ -170,7 +180,9 @@ func (s *Service) check(ctx context.Context) error {
 	}
 	peers := s.storage.ownPeers(ctx)
 	_, err := s.storage.fetchNewer(ctx, peers, s.Status().ImageTxid+1, false)
-	if s.rota.myTurn(s.options.Clock.Now(), s.node.Role(), peers, s.Status()) {
+	myTurn := s.rota.myTurn(s.options.Clock.Now(), s.node.Role(), peers, s.Status())
+	s.lastRota.Store(new(s.rota))
+	if myTurn {
 		err = errors.Join(err, s.checkpoint(ctx, peers))
 	}
 	return errors.Join(err, s.storage.spread(), s.storage.markSeen(s.node.View().Txid()), s.purge(ctx, peers))

@@ -122,7 +122,7 @@ func TestRacksComeFromATableOrAScript(t *testing.T) {
 			}
 			b := newTestbed(t, 1)
 			f := b.fleet(1, func(o *Options) { o.Topology = topology })
-			want := map[*host]string{b.host(""): "/one", b.host(""): "/two", b.host(""): defaultRack, b.host("own"): "/own"}
+			want := map[*host]string{b.host(""): "/one", b.host(""): "/two", b.host(""): DefaultRack, b.host("own"): "/own"}
 			eventually(t, "the racks", func() bool { return writable(f) == len(want) })
 			for h, rack := range want {
 				if got := f.Node(h.address.ID).Rack; got != rack {

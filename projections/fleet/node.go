@@ -90,7 +90,7 @@ func (f *Fleet) describe(m *member) {
 		MaxTransfers: m.status.MaxTransfers, Heard: m.heard, Reported: m.reported,
 	}
 	if n.Rack == "" {
-		n.Rack = defaultRack
+		n.Rack = DefaultRack
 	}
 	var free int64
 	for _, v := range n.Volumes {

@@ -14,8 +14,10 @@ import (
 	"github.com/tuskfs/tuskfs/blocks/placement"
 )
 
+// DefaultRack holds the DataNodes whose rack nothing tells.
+const DefaultRack = "/default-rack"
+
 const (
-	defaultRack   = "/default-rack"
 	scriptTimeout = 30 * time.Second
 	// maxKnownHosts bounds the script's remembered answers, and maxAskedHosts the hosts waiting for one.
 	maxKnownHosts = 1 << 16
@@ -74,7 +76,7 @@ func cleanRack(rack string) string { return path.Clean("/" + rack) }
 // lookup returns a host's rack, or "" until the script has answered.
 func (r *racks) lookup(ip, hostname string) string {
 	if r.Script == "" && r.Table == "" {
-		return defaultRack
+		return DefaultRack
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -86,7 +88,7 @@ func (r *racks) lookup(ip, hostname string) string {
 	}
 	// Only an IP address is passed on, so no text of a client's becomes an option of the script.
 	if r.Script == "" || net.ParseIP(ip) == nil {
-		return defaultRack
+		return DefaultRack
 	}
 	if len(r.known) >= maxKnownHosts {
 		clear(r.known)
@@ -105,11 +107,11 @@ func (r *racks) run(ctx context.Context, answered func()) {
 		}
 		answers, err := r.runScript(ctx, batch)
 		if err != nil && ctx.Err() == nil {
-			r.log.Error("the topology script failed: these hosts are on "+defaultRack+" until the nodes are refreshed", "hosts", batch, "error", err)
+			r.log.Error("the topology script failed: these hosts are on "+DefaultRack+" until the nodes are refreshed", "hosts", batch, "error", err)
 		}
 		r.mu.Lock()
 		for i, ip := range batch {
-			if r.known[ip] = defaultRack; err == nil {
+			if r.known[ip] = DefaultRack; err == nil {
 				r.known[ip] = cleanRack(answers[i])
 			}
 		}

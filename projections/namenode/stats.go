@@ -21,10 +21,11 @@ type Stats struct {
 	CaughtUp      bool          `json:"caughtUp"` // It has reached the journal's end since it loaded its image.
 	Applied       time.Time     `json:"applied"`  // When Txid last rose.
 
-	SinceCheckpoint  uint64        `json:"sinceCheckpoint"` // Edits, as is SinceRoll.
-	SinceRoll        uint64        `json:"sinceRoll"`       // Zero unless it is active.
-	CheckpointPeriod time.Duration `json:"checkpointPeriod"`
-	CheckpointTxns   uint64        `json:"checkpointTxns"`
+	SinceCheckpoint   uint64        `json:"sinceCheckpoint"` // Edits, as is SinceRoll.
+	SinceRoll         uint64        `json:"sinceRoll"`       // Zero unless it is active.
+	CheckpointPeriod  time.Duration `json:"checkpointPeriod"`
+	CheckpointTxns    uint64        `json:"checkpointTxns"`
+	CheckpointOverdue time.Duration `json:"checkpointOverdue"`
 	// Commits times each batch of edits, until a majority has synced it.
 	Commits meter.Latency `json:"commits"`
 
@@ -79,6 +80,7 @@ func (n *NameNode) Stats(ctx context.Context) Stats {
 		Applied: time.UnixMilli(n.applied.Load()), CheckpointPeriod: schedule.Period, CheckpointTxns: schedule.Txns,
 		Commits: n.commits.Latency(n.clock.Now()), Fleet: n.fleet.Totals(), DataNodes: []DataNodeStats{}, Journal: log,
 	}
+	s.CheckpointOverdue = n.checkpoints.Overdue()
 	if err != nil {
 		s.JournalError = err.Error()
 	}

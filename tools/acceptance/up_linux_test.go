@@ -6,7 +6,6 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/tuskfs/tuskfs/tools/internal/testcluster"
@@ -20,10 +19,9 @@ func TestUpServesClientsOutsideItsContainer(t *testing.T) {
 	const inside, outside = "127.0.80.2", "127.0.80.1"
 	base := 20000 + 100*rand.IntN(100) // Above the ports that other tests take, and below those of outgoing connections.
 	rpc, web := base+50, base+51
-	published := map[int]*atomic.Int64{}
+	published := map[int]*testcluster.Forwarder{}
 	for _, port := range []int{rpc, web, base + 20, base + 21, base + 22, base + 23, base + 24, base + 25} {
-		published[port] = new(atomic.Int64)
-		publish(t, fmt.Sprintf("%s:%d", outside, port), fmt.Sprintf("%s:%d", inside, port), published[port])
+		published[port] = testcluster.Forward(t, fmt.Sprintf("%s:%d", outside, port), fmt.Sprintf("%s:%d", inside, port))
 	}
 	dir := t.TempDir()
 	for _, name := range []string{"first", "second"} {
@@ -34,7 +32,7 @@ func TestUpServesClientsOutsideItsContainer(t *testing.T) {
 		}
 		testcluster.Run(t, testcluster.Command(t, "dfs", "-put", "up_linux_test.go", up.URI+"/"+name)).Must(t)
 		for _, port := range []int{base + 22, base + 25} {
-			if published[port].Swap(0) == 0 {
+			if published[port].Connections.Swap(0) == 0 {
 				t.Errorf("the %s write did not come through port %d", name, port)
 			}
 		}

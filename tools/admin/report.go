@@ -10,13 +10,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tuskfs/tuskfs/projections/fleet"
 	"github.com/tuskfs/tuskfs/tools/dfs"
 	"github.com/tuskfs/tuskfs/transfer/client"
 	"github.com/tuskfs/tuskfs/transfer/wire"
 )
 
 const (
-	defaultRack   = "/default-rack"
 	javaDate      = "Mon Jan 02 15:04:05 MST 2006"
 	lookupTimeout = time.Second
 )
@@ -111,7 +111,7 @@ func printTotals(ctx context.Context, s *session) error {
 
 func printDataNode(ctx context.Context, s *session, node client.DataNode) {
 	s.printf("Name: %s\nHostname: %s\n", nameOf(ctx, node), node.Hostname)
-	if node.Rack != defaultRack && node.Rack != "" {
+	if node.Rack != fleet.DefaultRack && node.Rack != "" {
 		s.printf("Rack: %s\n", node.Rack)
 	}
 	s.printf("Decommission Status : %s\nConfigured Capacity: %s\nDFS Used: %s\nNon DFS Used: %s\nDFS Remaining: %s\n",

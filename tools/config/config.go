@@ -24,6 +24,7 @@ var renamed = map[string]string{
 	"dfs.data.dir":               "dfs.datanode.data.dir",
 	"dfs.datanode.max.xcievers":  "dfs.datanode.max.transfer.threads",
 	"dfs.http.address":           "dfs.namenode.http-address",
+	"dfs.https.address":          "dfs.namenode.https-address",
 	"dfs.name.dir":               "dfs.namenode.name.dir",
 	"dfs.name.dir.restore":       "dfs.namenode.name.dir.restore",
 	"dfs.name.edits.dir":         "dfs.namenode.edits.dir",

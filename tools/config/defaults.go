@@ -2,10 +2,10 @@ package config
 
 import "log/slog"
 
-// defaults returns each setting that is always read, with its default as Hadoop would spell it, or "" if it has none.
+// defaults returns each setting that is read, with its default as Hadoop would spell it, or "" if it has none.
 // It learns them by running every mapping on no settings, so that each default is written once.
 func defaults() map[string]string {
-	found := map[string]string{"fs.permissions.umask-mode": "022", keyEditsDirs: ""}
+	found := map[string]string{"fs.permissions.umask-mode": "022", keyEditsDirs: "", keyRPCAddress: "", "hadoop.tmp.dir": ""}
 	c := &Config{observe: func(key, fallback string) {
 		if _, seen := found[key]; !seen {
 			found[key] = fallback
@@ -24,6 +24,12 @@ func defaults() map[string]string {
 	_, _ = c.LogLevel(slog.LevelInfo)
 	_, _ = c.LogsJSON()
 	_, _ = c.FeedWeb()
+	// Some are read only when another asks for them.
+	_, _ = c.With(map[string]string{"dfs.image.compress": "true"}).Checkpoint()
+	c.With(map[string]string{"dfs.datanode.fsdataset.volume.choosing.policy": "AvailableSpaceVolumeChoosingPolicy"}).read().balance()
+	for _, setting := range unserved {
+		found[setting.key] = ""
+	}
 	return found
 }
 

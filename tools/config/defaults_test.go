@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -28,21 +29,30 @@ func TestTheManualListsEverySettingWithItsDefault(t *testing.T) {
 		}
 		delete(listed, key)
 	}
-	// The rest are read only when another setting asks for them.
+	for key := range listed {
+		t.Errorf("docs/settings.md lists %s, which nothing in defaults() reads", key)
+	}
+}
+
+var keyLiteral = regexp.MustCompile(`"((?:tuskfs|dfs|fs|hadoop|net|io|ipc)\.[\w.-]*\w)"`)
+
+// A mapping that defaults() left out would escape the test above, and its settings would count as misspelt.
+func TestDefaultsRunsEveryMapping(t *testing.T) {
+	known := New(nil).knownKeys()
 	files, _ := filepath.Glob("*.go")
 	for _, file := range files {
 		source, err := os.ReadFile(file)
 		if err != nil {
 			t.Fatal(err)
 		}
-		for key := range listed {
-			if !strings.HasSuffix(file, "_test.go") && strings.Contains(string(source), `"`+key+`"`) {
-				delete(listed, key)
+		if strings.HasSuffix(file, "_test.go") || file == "layout.go" { // That one also writes keys for other programs.
+			continue
+		}
+		for _, literal := range keyLiteral.FindAllStringSubmatch(string(source), -1) {
+			if !slices.Contains(known, literal[1]) {
+				t.Errorf("%s has the key %s, which nothing in defaults() reads", file, literal[1])
 			}
 		}
-	}
-	for key := range listed {
-		t.Errorf("docs/settings.md lists %s, which nothing reads", key)
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/tuskfs/tuskfs/tools/cli"
 	"github.com/tuskfs/tuskfs/tools/daemon"
 	"github.com/tuskfs/tuskfs/tools/dfs"
+	"github.com/tuskfs/tuskfs/tools/doctor"
 	"github.com/tuskfs/tuskfs/tools/feedcmd"
 	"github.com/tuskfs/tuskfs/tools/journalcmd"
 	"github.com/tuskfs/tuskfs/tools/offline"
@@ -39,6 +40,7 @@ func commands() []*cobra.Command {
 		dfs.Commands(),
 		journalcmd.Commands(),
 		admin.Commands(),
+		doctor.Commands(),
 		auditcmd.Commands(),
 		offline.Commands(),
 	))

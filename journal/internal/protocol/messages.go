@@ -223,7 +223,15 @@ type State struct {
 	WriterEpoch epoch   `msgpack:"writerEpoch"`
 	Finalized   txid    `msgpack:"finalized"` // The end of the newest finalized segment.
 	Cursors     Cursors `msgpack:"cursors,omitempty"`
-	Files       []File  `msgpack:"files,omitempty"` // At most MaxListedFiles.
+	Files       []File  `msgpack:"files,omitempty"`  // At most MaxListedFiles.
+	Strain      *Strain `msgpack:"strain,omitempty"` // Only beside the first page of Files. No decision rests on it.
+}
+
+// Strain is what a member has lately measured of one log.
+type Strain struct {
+	Syncs   uint64        `msgpack:"syncs" json:"syncs"` // In the last five minutes, as is SyncP95.
+	SyncP95 time.Duration `msgpack:"syncP95" json:"syncP95"`
+	Epochs  int           `msgpack:"epochs" json:"epochs"` // New ones in the last hour.
 }
 
 // MaxListedFiles bounds one page of [State.Files].
