@@ -73,14 +73,19 @@ func serve(ctx context.Context, env *cli.Env, extra []string, start func(Host) (
 }
 
 // NewLog returns a log at the level and in the format that the settings ask for.
+// It starts with a warning for each setting that is misspelt.
 func NewLog(settings *config.Config, to io.Writer, fallback slog.Level) (*slog.Logger, error) {
 	level, err := settings.LogLevel(fallback)
 	asJSON, formatErr := settings.LogsJSON()
 	options := &slog.HandlerOptions{Level: level}
-	if err = errors.Join(err, formatErr); asJSON {
-		return slog.New(slog.NewJSONHandler(to, options)), err
+	log := slog.New(slog.NewTextHandler(to, options))
+	if asJSON {
+		log = slog.New(slog.NewJSONHandler(to, options))
 	}
-	return slog.New(slog.NewTextHandler(to, options)), err
+	for _, setting := range settings.Misspellings() {
+		log.Warn(setting.String())
+	}
+	return log, errors.Join(err, formatErr)
 }
 
 // UnlessStopped drops the error of a start that the user has interrupted.
