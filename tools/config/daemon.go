@@ -61,7 +61,7 @@ func (c *Config) LogsJSON() (bool, error) {
 func (c *Config) FeedWeb() (port.Web, error) {
 	r := c.read()
 	optional := func(key string) string {
-		if r.given(key) == "" {
+		if r.text(key, "") == "" {
 			return ""
 		}
 		return r.address(key, "")

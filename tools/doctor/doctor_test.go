@@ -27,6 +27,7 @@ type patient struct {
 	*minicluster.Cluster
 	t     *testing.T
 	flags []string // For every run of doctor.
+	files int
 }
 
 func admit(t *testing.T, options minicluster.Options, settings ...string) *patient {
@@ -98,10 +99,9 @@ func (p *patient) kind() string { return strings.Split(p.t.Name(), "/")[1] }
 
 func (p *patient) write(files int) {
 	p.t.Helper()
-	for i := range files {
-		name := fmt.Sprint("/file", i)
-		p.ok(p.Client().RemoveAll(p.t.Context(), name))
-		p.ok(p.Client().WriteFile(p.t.Context(), name, []byte("data")))
+	for range files {
+		p.files++
+		p.ok(p.Client().WriteFile(p.t.Context(), fmt.Sprint("/file", p.files), []byte("data")))
 	}
 }
 

@@ -101,13 +101,16 @@ var provocations = map[string]func(*testing.T){
 		p.finds(p.Endpoints("dn1").Data)
 	},
 	"failed-disk": func(t *testing.T) {
-		p := admit(t, small, "dfs.datanode.failed.volumes.tolerated=-1")
+		p := admit(t, small, "dfs.datanode.failed.volumes.tolerated=-1", "dfs.namenode.name.dir=/good,/bad")
 		own, volumes := config.LocalDataNode(anyPorts, "", ""), disk.NewMemory(1)
 		own["dfs.datanode.data.dir"] = "/good,/bad"
 		p.clears()
 		volumes.SetFault(failing("bad"))
 		p.started(p.host(volumes, own).DataNode())
 		p.finds("has given up 1 volume")
+		p.Disk("nn1").SetFault(failing("bad"))
+		p.dfsadmin("-saveNamespace")
+		p.finds("has given up its folder")
 	},
 	"stale-checkpoint": func(t *testing.T) {
 		p := admit(t, small, "dfs.namenode.checkpoint.period=100ms", "dfs.namenode.checkpoint.check.period=20ms", "dfs.namenode.name.dir.restore=true")
@@ -145,7 +148,8 @@ var provocations = map[string]func(*testing.T){
 		p.ok(p.Stop("jn3"))
 		p.write(1)
 		p.clears()
-		p.dfsadmin("-rollEdits")
+		p.ok(p.Restart(t.Context(), "nn1")) // The old writer would send it what it has missed.
+		p.ok(p.WaitReady(t.Context()))
 		p.ok(p.Restart(t.Context(), "jn3"))
 		p.finds(p.Endpoints("jn3").RPC)
 	},
