@@ -141,13 +141,13 @@ func (c *campaign) round(ctx context.Context, steps []fault.Step) error {
 	stopCtx, cancel := context.WithTimeout(ctx, c.patience)
 	defer cancel()
 	history, err := clients.Stop(stopCtx)
-	if err = errors.Join(faultErr, err); err == nil {
+	if err = errors.Join(c.checker.History(history), faultErr, err); err == nil {
 		c.log.Info("checking")
 		err = c.patiently(ctx, "check", func(ctx context.Context) error {
 			if err := c.checkJournal(ctx); err != nil {
 				return err
 			}
-			return c.checker.Round(ctx, history)
+			return c.checker.Healed(ctx)
 		})
 	}
 	if err != nil && history != nil {

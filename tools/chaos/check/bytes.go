@@ -69,6 +69,9 @@ func checkBytes(h *history.History) (ledgers map[string]*ledger, err error) {
 
 func (l *ledger) last() version { return l.versions[len(l.versions)-1] }
 
+// certain calls meet a state that the file's owner knows. Only a lost change, or a retry taken for a new call, refuses one.
+var certain = []history.Op{history.Create, history.Append, history.Truncate, history.Recover, history.Delete}
+
 // enter takes the owner's next call.
 func (l *ledger) enter(call *history.Call) (err error) {
 	v := l.last()
@@ -114,8 +117,7 @@ func (l *ledger) enter(call *history.Call) (err error) {
 		v.mustExist, v.mustBeGone = false, done
 	}
 	l.versions = append(l.versions, v)
-	// Each of these meets a state that its owner knows, so only a retry that took effect twice could be refused.
-	if call.Outcome == history.Refused && (call.Op == history.Create || call.Op == history.Delete || call.Op == history.Recover) {
+	if call.Outcome == history.Refused && slices.Contains(certain, call.Op) {
 		return errors.New("a call that nothing stood in the way of was refused")
 	}
 	return err

@@ -38,7 +38,7 @@ type Cluster interface {
 // Checker judges the rounds of one cluster, in order.
 type Checker struct {
 	cluster Cluster
-	client  *client.Client // For the length of one Round.
+	client  *client.Client // For the length of one call of Healed.
 
 	rounds  int
 	folders []string           // Of the rounds that are kept, oldest first.
@@ -53,15 +53,18 @@ func New(ctx context.Context, c Cluster) (*Checker, error) {
 	return checker, checker.learnGoroutines(ctx)
 }
 
-// Round checks a history, and waits until the cluster has settled by itself or ctx ends. No client may be at work.
-func (c *Checker) Round(ctx context.Context, h *history.History) error {
+// History checks what the clients saw. It needs no cluster, so it can judge a round that broke one.
+func (c *Checker) History(h *history.History) error {
 	ledgers, err := checkBytes(h)
-	if err := errors.Join(err, checkNames(h)); err != nil {
-		return err
-	}
 	maps.Copy(c.ledgers, ledgers)
 	c.rounds++
 	c.folders = append(c.folders, h.Folder)
+	return errors.Join(checkNames(h), err)
+}
+
+// Healed waits until the cluster has settled by itself and holds what the histories say, or ctx ends. No client may
+// be at work.
+func (c *Checker) Healed(ctx context.Context) (err error) {
 	if c.client, err = layout.NewClient(c.cluster.Config()); err != nil {
 		return err
 	}

@@ -81,7 +81,8 @@ func TestEachCheckOfTheClusterCanFail(t *testing.T) {
 	must(t, err)
 	content := h.Content(1, 100)
 	must(t, mini.Client().WriteFile(ctx, file, content))
-	must(t, c.Round(ctx, script(nil, call("w", h.Create, file, h.Done), sized(h.Write, 1, 100), call("w", h.Close, file, h.Done))))
+	must(t, c.History(script(nil, call("w", h.Create, file, h.Done), sized(h.Write, 1, 100), call("w", h.Close, file, h.Done))))
+	must(t, c.Healed(ctx))
 	c.client = mini.Client()
 	checkFiles := func(ctx context.Context) error {
 		c.rounds++
