@@ -19,13 +19,16 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"golang.org/x/text/encoding/unicode"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/tuskfs/tuskfs/journal"
-	"github.com/tuskfs/tuskfs/projections/checkpoint"
+	"github.com/tuskfs/tuskfs/journal/bus"
+	"github.com/tuskfs/tuskfs/projections/feed"
 	"github.com/tuskfs/tuskfs/tools/config"
+	"github.com/tuskfs/tuskfs/tools/feedcmd"
 	"github.com/tuskfs/tuskfs/tools/minicluster"
 	"github.com/tuskfs/tuskfs/transfer/ipc"
 	"github.com/tuskfs/tuskfs/transfer/wire"
@@ -107,10 +110,14 @@ func TestAClusterUnderTLS(t *testing.T) {
 	if got := sure(io.ReadAll(response.Body)); string(got) != "hello" || response.TLS == nil {
 		t.Errorf("%s gave %q", response.Request.URL, got)
 	}
+	// The feed tails the journal, pulls an image, and has a port of its own.
 	source := sure(cluster.Config().FileSystemLog())
-	log := sure(source.Open(t.Context()))
-	defer log.Close()
-	sure(checkpoint.At(t.Context(), log, source.NameNodes, checkpoint.Moment{}))
+	changes := sure(feedcmd.Start(t.Context(), cluster.Config(), feed.Options{Dir: t.TempDir(), Address: "127.0.0.1:0"}))
+	defer changes.Close()
+	reader := bus.ReadOnly(source.Journal.Secret)
+	consumer := sure(nats.Connect(changes.Addr(), nats.UserInfo(reader.User, reader.Password), nats.Secure(web.TLS), nats.Timeout(time.Minute)))
+	defer consumer.Close()
+	sure(consumer.Request("$JS.API.INFO", nil, time.Minute))
 
 	other, _ := selfSigned(time.Now().Add(time.Hour))
 	distrustful := sure(cluster.Config().With(map[string]string{authoritiesKey: savedAs(t, other)}).Journal())
