@@ -67,10 +67,10 @@ func (t *term) decide(r *request) *obstacle {
 		return blocked
 	}
 	r.Caller.Time = t.n.clock.Now().UnixMilli()
-	if !t.opened {
-		t.open(r.Caller.Time)
-	}
 	if r.outcome.Result, r.outcome.Changed = t.tree.Retried(r.Caller.Call); !r.outcome.Changed {
+		if !t.opened {
+			t.open(r.Caller.Time)
+		}
 		var e *edit.Edit
 		if e, r.err = r.Decide(t.tree); r.err == nil && e != nil {
 			if r.err = t.stage(r, e); r.err == nil {
@@ -121,7 +121,9 @@ func (t *term) obstacleFor(r *request) *obstacle {
 	case t.closed || !t.writer.Leased():
 		return t.n.notActive("WRITE")
 	case !r.despiteSafeMode && t.n.InSafeMode():
-		return t.n.safeModeObstacle(r.Refusal, r.Path)
+		if _, done := t.tree.Retried(r.Caller.Call); !done { // A refusal would tell the client that its change was not made.
+			return t.n.safeModeObstacle(r.Refusal, r.Path)
+		}
 	case t.gathering.bytes > maxBatchBytes:
 		return &obstacle{err: refuse(ErrBusy, "the journal is not keeping up"), patience: electionPatience, wake: &t.n.published}
 	}

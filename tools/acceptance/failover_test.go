@@ -130,6 +130,11 @@ func TestRetriesAndOpenFilesSurviveFailover(t *testing.T) {
 	_, err = appender.Write([]byte("appended"))
 	noError(t, err, appender.Close())
 
+	// Safe mode must not tell a retry that its change was refused.
+	_, err = c.NameNode(cluster.Endpoints(cluster.Active()).RPC).SafeMode(ctx, client.SafeModeEnter)
+	noError(t, err)
+	attempt()
+
 	cluster.Kill(cluster.Active())
 	attempt()
 	cluster.Restart("nn1", "nn2")
