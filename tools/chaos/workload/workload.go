@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -43,6 +44,7 @@ type Workload struct {
 	mu      sync.Mutex
 	history history.History
 	files   []string
+	pending map[*worker]history.Call
 }
 
 // role is one worker's client, and what it does over and over.
@@ -69,7 +71,10 @@ var roles = []role{
 
 // Start starts the clients. They work until Stop.
 func Start(ctx context.Context, o Options) (*Workload, error) {
-	w := &Workload{stopping: make(chan struct{}), history: history.History{Began: time.Now(), Folder: fmt.Sprint("/round-", o.Round)}}
+	w := &Workload{
+		stopping: make(chan struct{}), pending: map[*worker]history.Call{},
+		history: history.History{Began: time.Now(), Folder: fmt.Sprint("/round-", o.Round)},
+	}
 	var err error
 	if w.inspector, err = w.hire(ctx, &o, role{name: "inspector"}); err != nil {
 		return nil, err
@@ -149,7 +154,13 @@ func (w *Workload) Stop(ctx context.Context) (*history.History, error) {
 	err = errors.Join(err, w.dismiss())
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return new(w.history), err
+	h := w.history
+	h.Calls = slices.Clone(h.Calls)
+	for _, call := range w.pending {
+		call.End, call.Reply = w.now(), history.Reply{Outcome: history.InDoubt, Error: "it never ended"}
+		h.Calls = append(h.Calls, call)
+	}
+	return &h, err
 }
 
 // A worker makes one call at a time through one client.
@@ -162,9 +173,13 @@ type worker struct {
 
 func (w *worker) call(request history.Request) history.Reply {
 	call := history.Call{Client: w.name, Observer: w.observer, Span: history.Span{Start: w.now()}, Request: request}
+	w.mu.Lock()
+	w.pending[w] = call
+	w.mu.Unlock()
 	call.Reply = w.driver.do(request)
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	delete(w.pending, w)
 	call.End = w.now()
 	w.history.Calls = append(w.history.Calls, call)
 	if call.Acknowledged() {
