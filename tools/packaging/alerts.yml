@@ -7,6 +7,11 @@ groups:
         for: 2m
         labels: {severity: warning}
         annotations: {summary: "{{ $labels.instance }} does not answer. Read its log, and start it."}
+      - alert: DaemonStalled
+        expr: tuskfs_stalled == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations: {summary: "{{ $labels.instance }} answers, but cannot give its figures. Look for a hung disk."}
       - alert: NoActiveNameNode
         expr: max by (job) (up{job=~"tuskfs.*"}) unless max by (job) (tuskfs_namenode_role{role="active"}) == 1
         for: 1m

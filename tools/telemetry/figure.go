@@ -102,7 +102,7 @@ func timer[S any](name, what string, read func(*S) *meter.Latency) []figure[S] {
 }
 
 // register makes the instruments, which take the stats once for each collection.
-func register[S any](m metric.Meter, figures []figure[S], take func(context.Context) (*S, error)) (err error) {
+func register[S any](m metric.Meter, figures []figure[S], take func(context.Context) *S) (err error) {
 	instruments, observables := make([]metric.Float64Observable, len(figures)), make([]metric.Observable, len(figures))
 	for i, f := range figures {
 		if unit, help := metric.WithUnit(f.unit), metric.WithDescription(f.help); f.counter {
@@ -115,10 +115,7 @@ func register[S any](m metric.Meter, figures []figure[S], take func(context.Cont
 		}
 	}
 	_, err = m.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
-		stats, err := take(ctx)
-		if err != nil {
-			return err
-		}
+		stats := take(ctx)
 		for i, f := range figures {
 			f.read(stats, func(value float64, labels ...attribute.KeyValue) {
 				o.ObserveFloat64(instruments[i], value, metric.WithAttributes(labels...))

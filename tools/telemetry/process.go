@@ -14,7 +14,7 @@ type process struct {
 	descriptors, maxDescriptors           uint64
 }
 
-func takeProcess(context.Context) (*process, error) {
+func takeProcess(context.Context) *process {
 	samples := []metrics.Sample{
 		{Name: "/sched/goroutines:goroutines"}, {Name: "/memory/classes/heap/objects:bytes"}, {Name: "/gc/cycles/total:gc-cycles"},
 		{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"},
@@ -23,7 +23,7 @@ func takeProcess(context.Context) (*process, error) {
 	value := func(i int) uint64 { return samples[i].Value.Uint64() }
 	p := &process{goroutines: value(0), heap: value(1), collections: value(2), memory: value(3) - value(4)}
 	p.descriptors, p.maxDescriptors = descriptors()
-	return p, nil
+	return p
 }
 
 func processFigures() []figure[process] {

@@ -22,6 +22,10 @@ import (
 // statsPatience is how long a request waits for a daemon's stats, which a hung disk can hold up.
 const statsPatience = 5 * time.Second
 
+const stalled = "tuskfs.stalled"
+
+var errStalled = fmt.Errorf("the daemon gave no figures within %v, so its disk may be hung", statsPatience)
+
 // instruments are a daemon's figures as OpenTelemetry has them.
 type instruments struct {
 	metrics http.Handler
@@ -40,9 +44,13 @@ func watch[S any](t *Telemetry, site *port.Site, take func(context.Context) (*S,
 		}
 		provider = sdkmetric.NewMeterProvider(append(options, sdkmetric.WithResource(t.resource()), sdkmetric.WithReader(exporter), sdkmetric.WithReader(reader))...)
 		m := provider.Meter(tracing.Scope)
+		taken := func(ctx context.Context) *S {
+			stats, _ := take(ctx) // It shows as the figure "stalled".
+			return stats
+		}
 		// A compressor would cost more memory than the answer has bytes.
 		metrics := promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true})
-		return &instruments{metrics, reader}, errors.Join(register(m, figures(), take), register(m, processFigures(), takeProcess))
+		return &instruments{metrics, reader}, errors.Join(register(m, withStalled(figures()), taken), register(m, processFigures(), takeProcess))
 	})
 	if exporter := t.metricExporter(); exporter != nil {
 		options = append(options, sdkmetric.WithReader(sdkmetric.NewPeriodicReader(exporter)))
@@ -65,6 +73,9 @@ func watch[S any](t *Telemetry, site *port.Site, take func(context.Context) (*S,
 			return err
 		}
 		collected, err := collect(r.Context(), built.reader)
+		if collected.whole(stalled) == 1 {
+			return errStalled
+		}
 		if err == nil {
 			serveJMX(w, r, append(beans(collected), processBeans(collected)...))
 		}
@@ -79,6 +90,18 @@ func watch[S any](t *Telemetry, site *port.Site, take func(context.Context) (*S,
 	}))
 }
 
+// withStalled lets the stats be nil. The exporter would answer an error with a page that just lacks the figures.
+func withStalled[S any](figures []figure[S]) []figure[S] {
+	for i, f := range figures {
+		figures[i].read = func(s *S, observe observer) {
+			if s != nil {
+				f.read(s, observe)
+			}
+		}
+	}
+	return append(figures, flag(stalled, "1 if the daemon's other figures did not come in time.", func(s *S) bool { return s == nil }))
+}
+
 // shared lets callers who come together share one taking of the stats, so that they cannot pile up behind a hung disk.
 func shared[S any](stats func() S) func(context.Context) (*S, error) {
 	var taking singleflight.Group
@@ -89,7 +112,7 @@ func shared[S any](stats func() S) func(context.Context) (*S, error) {
 		case taken := <-taking.DoChan("", func() (any, error) { return new(stats()), nil }):
 			return taken.Val.(*S), nil
 		case <-ctx.Done():
-			return nil, fmt.Errorf("the daemon gave no figures within %v, so its disk may be hung", statsPatience)
+			return nil, errStalled
 		}
 	}
 }
