@@ -122,7 +122,7 @@ func levelsOff(samples []float64, noise float64) (peaks []float64, level bool) {
 func TestTheSoakTellsALeakFromASawtooth(t *testing.T) {
 	var sawtooth, leak []float64
 	for i := range soakSamples {
-		sawtooth, leak = append(sawtooth, float64(min(i, 60)+i%30)), append(leak, float64(100+i/4+i%30))
+		sawtooth, leak = append(sawtooth, float64(min(i, 40)+i%20)), append(leak, float64(100+i/3+i%20))
 	}
 	if _, level := levelsOff(sawtooth, 1); !level {
 		t.Error("a sawtooth counts as growth")

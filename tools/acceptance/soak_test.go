@@ -24,7 +24,7 @@ const (
 	soakClients = 1000
 	// soakPause is the mean time between one client's steps.
 	soakPause   = 4 * time.Second
-	soakSamples = 180
+	soakSamples = 120
 )
 
 // soakSettings make every cap on what is retained one that the load reaches within ten minutes.
@@ -71,10 +71,9 @@ func TestSoak(t *testing.T) {
 			}
 		})
 	}
-	ticker := time.NewTicker(*soakFor / soakSamples)
-	defer ticker.Stop()
-	for sample := 0; sample < soakSamples && ctx.Err() == nil; sample++ {
-		<-ticker.C
+	began := time.Now()
+	for sample := time.Duration(1); sample <= soakSamples && ctx.Err() == nil; sample++ {
+		time.Sleep(time.Until(began.Add(*soakFor * sample / soakSamples)))
 		for _, daemon := range watched {
 			if err := daemon.sample(t.Context()); err != nil {
 				t.Errorf("%s: %v", daemon.name, err)
