@@ -14,6 +14,7 @@ import (
 type Up struct {
 	*Process
 	URI, HTTP, ConfDir string
+	Feed               string // Empty without --feed.
 }
 
 // StartUp runs `tuskfs up` on free ports with its data in dir, and returns once it is ready.
@@ -27,7 +28,7 @@ func Ready(process *Process) *Up {
 	process.t.Helper()
 	addresses, confDir, _ := strings.Cut(process.Line("ready "), " HADOOP_CONF_DIR=")
 	words := strings.Fields(addresses)
-	return &Up{Process: process, URI: words[1], HTTP: words[2], ConfDir: filepath.Clean(confDir)}
+	return &Up{Process: process, URI: words[1], HTTP: words[2], Feed: strings.Join(words[3:], ""), ConfDir: filepath.Clean(confDir)}
 }
 
 // Run runs the binary as a client of this cluster.
