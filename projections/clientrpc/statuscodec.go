@@ -1,8 +1,6 @@
 package clientrpc
 
 import (
-	"encoding/binary"
-
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/tuskfs/tuskfs/namespace"
@@ -48,31 +46,19 @@ func wireStatus(s *namespace.Status) *wire.HdfsFileStatus {
 func appendListed(listing []byte, s *namespace.Status) []byte {
 	kind, mode, flags := statusFields(s)
 	var room [256]byte
-	b := appendNumber(room[:0], 1, uint64(kind))
-	b = appendText(b, 2, s.Name)
-	b = appendNumber(b, 3, uint64(s.Length))
-	b = appendNumber(appendLength(b, 4, 1+protowire.SizeVarint(uint64(mode))), 1, uint64(mode))
-	b = appendText(b, 5, s.Owner)
-	b = appendText(b, 6, s.Group)
-	b = appendNumber(b, 7, uint64(s.Modified))
-	b = appendNumber(b, 8, uint64(s.Accessed))
-	b = appendNumber(b, 10, uint64(s.Replication))
-	b = appendNumber(b, 11, uint64(s.BlockSize))
-	b = appendNumber(b, 13, uint64(s.ID))
-	b = appendNumber(b, 14, uint64(s.Children))
-	b = appendNumber(b, 16, uint64(s.Policy))
-	b = appendNumber(b, 18, uint64(flags))
-	return append(appendLength(listing, 1, len(b)), b...)
-}
-
-func appendNumber(b []byte, field, value uint64) []byte {
-	return binary.AppendUvarint(binary.AppendUvarint(b, field<<3|uint64(protowire.VarintType)), value)
-}
-
-func appendLength(b []byte, field uint64, length int) []byte {
-	return binary.AppendUvarint(binary.AppendUvarint(b, field<<3|uint64(protowire.BytesType)), uint64(length))
-}
-
-func appendText(b []byte, field uint64, text string) []byte {
-	return append(appendLength(b, field, len(text)), text...)
+	b := wire.AppendNumber(room[:0], 1, uint64(kind))
+	b = wire.AppendText(b, 2, s.Name)
+	b = wire.AppendNumber(b, 3, uint64(s.Length))
+	b = wire.AppendNumber(wire.AppendLength(b, 4, 1+protowire.SizeVarint(uint64(mode))), 1, uint64(mode))
+	b = wire.AppendText(b, 5, s.Owner)
+	b = wire.AppendText(b, 6, s.Group)
+	b = wire.AppendNumber(b, 7, uint64(s.Modified))
+	b = wire.AppendNumber(b, 8, uint64(s.Accessed))
+	b = wire.AppendNumber(b, 10, uint64(s.Replication))
+	b = wire.AppendNumber(b, 11, uint64(s.BlockSize))
+	b = wire.AppendNumber(b, 13, uint64(s.ID))
+	b = wire.AppendNumber(b, 14, uint64(s.Children))
+	b = wire.AppendNumber(b, 16, uint64(s.Policy))
+	b = wire.AppendNumber(b, 18, uint64(flags))
+	return append(wire.AppendLength(listing, 1, len(b)), b...)
 }

@@ -15,7 +15,7 @@ func TestBothEncodingsOfAStatusAgree(t *testing.T) {
 		status := rapid.Make[namespace.Status]().Draw(t, "status")
 		status.Children = int(int32(status.Children))
 		var listing wire.DirectoryListing
-		if err := proto.Unmarshal(appendNumber(appendListed(nil, &status), 2, 0), &listing); err != nil {
+		if err := proto.Unmarshal(wire.AppendNumber(appendListed(nil, &status), 2, 0), &listing); err != nil {
 			t.Fatal(err)
 		}
 		if got, want := listing.GetPartialListing()[0], wireStatus(&status); !proto.Equal(got, want) {

@@ -33,7 +33,7 @@ func listDeleted(c *call, view *namespace.View, r *wire.ListDeletedRequest) (*wi
 
 func undelete(c *call, r *wire.UndeleteRequest) {
 	c.node.ReadActive(c, func(view *namespace.View) {
-		go func() {
+		c.Labour(func() {
 			found, err := view.FindDeleted(c.who, r.GetPath(), r.GetTxid())
 			// A failure takes the write path too: a retry finds nothing held, and must get the first answer.
 			c.write(new(wire.Nothing), "Cannot undelete ", r.GetPath(), func(tree *namespace.Tree) (*edit.Edit, error) {
@@ -42,7 +42,7 @@ func undelete(c *call, r *wire.UndeleteRequest) {
 				}
 				return tree.Undelete(c.who, found, r.GetTo())
 			})
-		}()
+		})
 	})
 }
 
