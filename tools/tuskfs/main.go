@@ -12,6 +12,7 @@ import (
 
 	"github.com/tuskfs/tuskfs/tools/admin"
 	"github.com/tuskfs/tuskfs/tools/auditcmd"
+	"github.com/tuskfs/tuskfs/tools/bench"
 	"github.com/tuskfs/tuskfs/tools/cli"
 	"github.com/tuskfs/tuskfs/tools/daemon"
 	"github.com/tuskfs/tuskfs/tools/dfs"
@@ -43,5 +44,6 @@ func commands() []*cobra.Command {
 		doctor.Commands(),
 		auditcmd.Commands(),
 		offline.Commands(),
+		bench.Commands(),
 	))
 }
