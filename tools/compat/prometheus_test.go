@@ -17,6 +17,7 @@ import (
 
 	"github.com/tuskfs/tuskfs/projections/feed"
 	"github.com/tuskfs/tuskfs/tools/feedcmd"
+	"github.com/tuskfs/tuskfs/tools/internal/layout"
 	"github.com/tuskfs/tuskfs/tools/internal/testcluster"
 )
 
@@ -58,7 +59,7 @@ func TestPrometheusScrapesEveryDaemonAndAlerts(t *testing.T) {
 	}
 	defer running.Close()
 	targets := []string{running.Site.Addr().HTTP}
-	for _, name := range cluster.Names() {
+	for _, name := range cluster.Names(layout.JournalNode, layout.NameNode, layout.DataNode) {
 		targets = append(targets, cluster.Endpoints(name).HTTP)
 	}
 	address := cluster.Endpoints("jn1").Data // It is reserved, and a JournalNode has no use for it.
@@ -86,7 +87,7 @@ func TestPrometheusScrapesEveryDaemonAndAlerts(t *testing.T) {
 			return nil
 		})
 	}
-	await(len(targets))
+	await(10)
 	cluster.Kill("jn2", "jn3")
-	await(len(targets)-2, "DaemonDown", "NoActiveNameNode", "JournalMemberOut")
+	await(8, "DaemonDown", "NoActiveNameNode", "JournalMemberOut")
 }
