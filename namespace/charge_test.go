@@ -45,31 +45,32 @@ func (w *world) events() map[edit.InodeID][]event {
 	return all
 }
 
+func between(events []event, from, until uint64) (moved bool, shortest int64) {
+	shortest = math.MaxInt64
+	for _, e := range events {
+		if from < e.txid && e.txid < until {
+			if moved = moved || e.moved; !e.moved {
+				shortest = min(shortest, e.length)
+			}
+		}
+	}
+	return moved, shortest
+}
+
 // recountCharges walks every snapshot, and gives by path what is there for their sake alone.
 func (w *world) recountCharges() (gone map[string]namespace.Share, cut map[string]int64) {
 	view, events := w.tree.View(), w.events()
-	between := func(id edit.InodeID, from, until uint64) (moved bool, shortest int64) {
-		shortest = math.MaxInt64
-		for _, e := range events[id] {
-			if from < e.txid && e.txid < until {
-				if moved = moved || e.moved; !e.moved {
-					shortest = min(shortest, e.length)
-				}
-			}
-		}
-		return moved, shortest
-	}
 	gone, cut = map[string]namespace.Share{}, map[string]int64{}
 	// The home of what is lost is its nearest ancestor that has never moved since.
 	var visit func(top, home string, settled bool, from, until uint64)
 	visit = func(top, home string, settled bool, from, until uint64) {
 		must(view.List(superuser, top, "", func(s *namespace.Status) bool {
 			at, own := path.Join(top, s.Name), home
-			everMoved, _ := between(s.ID, from, math.MaxUint64)
+			everMoved, _ := between(events[s.ID], from, math.MaxUint64)
 			if settled && !everMoved {
 				own = path.Join(home, s.Name)
 			}
-			moved, shortest := between(s.ID, from, until)
+			moved, shortest := between(events[s.ID], from, until)
 			if s.Folder && !moved {
 				visit(at, own, settled && !everMoved, from, until)
 				return true
@@ -100,6 +101,7 @@ func (w *world) recountCharges() (gone map[string]namespace.Share, cut map[strin
 
 func TestChargesEqualARecount(t *testing.T) {
 	var lost, cuts int64
+	charging := strings.Fields("put mkdir rm mv rename truncate snap rmsnap undelete")
 	for seed := range uint64(12) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			w, r := newWorld(t), rand.New(rand.NewPCG(seed, 4))
@@ -107,7 +109,7 @@ func TestChargesEqualARecount(t *testing.T) {
 			for step := range 400 {
 				command := w.randomCommand(r)
 				for range 3 { // Mostly what charges depend on.
-					if word, _, _ := strings.Cut(command, " "); !strings.Contains(" put mkdir rm mv rename truncate snap rmsnap undelete ", " "+word+" ") {
+					if !slices.Contains(charging, strings.Fields(command)[0]) {
 						command = w.randomCommand(r)
 					}
 				}
@@ -148,7 +150,7 @@ func TestALongLedgerIsSettledInSlices(t *testing.T) {
 	}
 	w.audit()
 	w.do("rmsnap /d old")
-	if w.reclaimAll(); charged() != 0 {
-		t.Fatalf("%d files are still charged", charged())
+	if edits := w.reclaimAll(); charged() != 0 {
+		t.Fatalf("%d files are still charged after %d slices", charged(), edits)
 	}
 }
