@@ -26,3 +26,6 @@ func (v *View) Inspect(id edit.InodeID) Details {
 
 // LastInode is the highest id issued.
 func (v *View) LastInode() edit.InodeID { return v.lastInode }
+
+// SnapshotsTaken counts the deleted ones too.
+func (v *View) SnapshotsTaken() uint64 { return v.nextSnapshot }

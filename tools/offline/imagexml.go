@@ -55,6 +55,7 @@ func printImage(w xmlWriter, header image.Header, view *namespace.View) error {
 }
 
 func printSnapshots(w xmlWriter, view *namespace.View) {
+	w.number("snapshotCounter", int64(view.SnapshotsTaken()))
 	folders := view.Snapshottables(reader)
 	var snapshots []namespace.Snapshot
 	for _, folder := range folders {

@@ -160,7 +160,7 @@ func TestViewersOnARealCluster(t *testing.T) {
 		}
 		term.run("dfsadmin", "-fetchImage", image)
 		text := term.run("oiv", "-i", image, "-p", "XML")
-		wantMatch(t, text, `<numSnapshots>1<`, `<snapshot><id>0</id><root><id>\d+</id><type>DIRECTORY</type><name>monday<`, `<numInodes>13<`)
+		wantMatch(t, text, `<snapshotCounter>1</snapshotCounter><numSnapshots>1<`, `<snapshot><id>0</id><root><id>\d+</id><type>DIRECTORY</type><name>monday<`, `<numInodes>13<`)
 		if inodes := strings.Count(text, "<inode>"); inodes != 13 {
 			t.Errorf("it lists %d inodes", inodes)
 		}
