@@ -78,8 +78,8 @@ func build(platform string) (c contents, err error) {
 	if err := c.readStamp(binary.data); err != nil {
 		return c, err
 	}
-	licences, err := c.licences()
-	c.files = append(licences, binary)
+	c.files, err = c.licences()
+	c.files = append(c.files, binary)
 	return c, err
 }
 

@@ -33,7 +33,9 @@ func main() {
 	os.Exit(cli.Main(ctx, commands(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }
 
-func servers() []*cobra.Command { return slices.Concat(up.Commands(), daemon.Commands(), feedcmd.Commands()) }
+func servers() []*cobra.Command {
+	return slices.Concat(up.Commands(), daemon.Commands(), feedcmd.Commands())
+}
 
 func commands() []*cobra.Command {
 	return withExamples(slices.Concat(

@@ -136,7 +136,11 @@ func (f flags) run(ctx context.Context, stdout, stderr io.Writer) (err error) {
 
 // serve announces a running cluster, and returns when it should stop.
 func (f flags) serve(ctx context.Context, cluster *minicluster.Cluster, options minicluster.Options, stdout io.Writer) (err error) {
-	addresses := fmt.Sprintf("%s http://%s", cluster.URI(), cluster.Endpoints(layout.NameNode.Name(1)).HTTP)
+	web, err := cluster.Config().HTTPClient()
+	if err != nil {
+		return err
+	}
+	addresses := cluster.URI() + " " + web.URL(cluster.Endpoints(layout.NameNode.Name(1)).HTTP, "")
 	var feedEnded <-chan struct{}
 	if f.feed {
 		host, port, _ := net.SplitHostPort(feedcmd.DefaultAddress)
