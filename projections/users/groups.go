@@ -11,12 +11,16 @@ import (
 	"time"
 
 	"golang.org/x/sync/singleflight"
+
+	"github.com/tuskfs/tuskfs/namespace"
 )
 
 const (
 	// maxCachedUsers bounds the cache, which starts afresh when it is full.
 	maxCachedUsers = 100_000
-	lookupTimeout  = 10 * time.Second
+	// maxLookups is how many processes ask the system at once.
+	maxLookups    = 64
+	lookupTimeout = 10 * time.Second
 )
 
 // Settings are what an operator can change while a NameNode runs.
@@ -31,6 +35,7 @@ type Directory struct {
 	log     *slog.Logger
 	now     func() time.Time
 	lookups singleflight.Group
+	asking  chan struct{}
 
 	mu       sync.RWMutex
 	settings Settings
@@ -44,7 +49,7 @@ type membership struct {
 
 // New makes a Directory that tells the time by now.
 func New(settings Settings, now func() time.Time, log *slog.Logger) *Directory {
-	d := &Directory{log: log, now: now}
+	d := &Directory{log: log, now: now, asking: make(chan struct{}, maxLookups)}
 	d.Refresh(settings)
 	return d
 }
@@ -69,7 +74,11 @@ func (d *Directory) Groups(user string) []string {
 	if isKnown && d.now().Before(known.expires) {
 		return known.groups
 	}
-	answer := d.lookups.DoChan(user, func() (any, error) { return d.lookUp(user), nil })
+	if len(user) > namespace.MaxNameLength {
+		return nil
+	}
+	// The cache must not keep the request that the name is a part of.
+	answer := d.lookups.DoChan(user, func() (any, error) { return d.lookUp(strings.Clone(user)), nil })
 	if isKnown && d.now().Before(known.expires.Add(lookupTimeout)) {
 		return known.groups
 	}
@@ -79,6 +88,8 @@ func (d *Directory) Groups(user string) []string {
 
 // lookUp runs id, as Hadoop does: without cgo, os/user would miss the users of LDAP and SSSD.
 func (d *Directory) lookUp(user string) []string {
+	d.asking <- struct{}{}
+	defer func() { <-d.asking }()
 	ctx, cancel := context.WithTimeout(context.Background(), lookupTimeout)
 	defer cancel()
 	out, err := exec.CommandContext(ctx, "id", "-Gn", "--", user).Output()
