@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/tuskfs/tuskfs/journal/port"
 	"github.com/tuskfs/tuskfs/namespace/image"
 )
 
@@ -63,13 +64,12 @@ func (s *Service) reply(w http.ResponseWriter, r *http.Request, value any, err e
 }
 
 func (s *Service) serveImage(w http.ResponseWriter, r *http.Request) {
-	select {
-	case s.downloads <- struct{}{}:
-		defer func() { <-s.downloads }()
-	default:
-		http.Error(w, "too many image downloads at once: the limit is "+strconv.Itoa(maxDownloads), http.StatusServiceUnavailable)
+	place := s.downloads.Of(port.Caller(r))
+	if err := place.Take(1); err != nil {
+		http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		return
 	}
+	defer place.Give(1)
 	copies, err := s.storage.copies()
 	if err != nil {
 		s.reply(w, r, nil, err)

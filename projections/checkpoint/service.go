@@ -12,6 +12,7 @@ import (
 
 	"github.com/tuskfs/tuskfs/journal"
 	"github.com/tuskfs/tuskfs/journal/clock"
+	"github.com/tuskfs/tuskfs/journal/share"
 	"github.com/tuskfs/tuskfs/namespace"
 )
 
@@ -58,7 +59,7 @@ type Service struct {
 	restoreFailed, lowOnSpace atomic.Bool
 	lastRota                  atomic.Pointer[rota] // A copy, for those who cannot wait for a check to end.
 
-	downloads                 chan struct{}
+	downloads                 *share.Pool
 	throttle, seedingThrottle *rate.Limiter
 }
 
@@ -69,7 +70,7 @@ func (s *Storage) Start(node Node) *Service {
 		storage: s, options: o, node: node,
 		rota:       rota{Schedule: o.Schedule, self: o.Self},
 		editCopies: map[*folder]folderCopy{},
-		downloads:  make(chan struct{}, maxDownloads),
+		downloads:  share.NewPool(maxDownloads, "image downloads at once"),
 		throttle:   newThrottle(o.Bandwidth), seedingThrottle: newThrottle(o.SeedingBandwidth),
 	}
 	service.ctx, service.stop = context.WithCancel(context.Background())

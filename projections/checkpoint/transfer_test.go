@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/netip"
 	"testing"
 	"time"
 
@@ -142,12 +143,11 @@ func TestBadSourceLeavesNothingBehind(t *testing.T) {
 
 func TestDownloadsPastTheLimitAreRefused(t *testing.T) {
 	active := newGroup(t, startJournal(t), 1)[0]
-	for range maxDownloads {
-		active.service.Load().downloads <- struct{}{}
-	}
+	own := active.service.Load().downloads.Of(netip.MustParseAddrPort(active.options.Self).Addr())
+	ok(t, own.Take(maxDownloads-1))
 	_, _, err := fetch(t.Context(), active.options.Self, time.Minute)
-	wantError(t, err, "503", "the limit is 8")
-	<-active.service.Load().downloads
+	wantError(t, err, "503", "one host may hold only 7 of the 8")
+	own.Give(1)
 	_, _, err = fetch(t.Context(), active.options.Self, time.Minute)
 	ok(t, err)
 }
