@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -42,4 +43,28 @@ func TestStalledUploadsHoldOnlyTheirHostsShare(t *testing.T) {
 		a.must(conn.Close())
 	}
 	await("hello")
+}
+
+func TestADataNodeCallsNoNameNodeThatAURLNames(t *testing.T) {
+	t.Parallel()
+	a := start(t, minicluster.Options{DataNodes: 1, MemoryDisks: true})
+	decoy, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	a.must(err)
+	var calls atomic.Int32
+	go func() {
+		for conn, err := decoy.Accept(); err == nil; conn, err = decoy.Accept() {
+			calls.Add(1)
+			_ = conn.Close()
+		}
+	}()
+	defer decoy.Close()
+	named := "&namenoderpcaddress=" + decoy.Addr().String()
+	a.host = a.cluster.Endpoints("dn1").HTTP
+	a.hop(http.MethodPut, a.url("/file", "op=CREATE"+named), []byte("hello"))
+	a.hop(http.MethodPost, a.url("/file", "op=APPEND"+named), []byte("hello"))
+	a.want("GET /file?op=GETFILECHECKSUM"+named, http.StatusOK, `{"FileChecksum": {"length": 28}}`)
+	a.wantContent("GET /file?op=OPEN"+named, []byte("hellohello"))
+	if status, err := a.cluster.Client().Stat(t.Context(), "/file"); err != nil || status.Size != 10 || calls.Load() != 0 {
+		t.Errorf("the cluster has %d bytes, %v, and the named address got %d calls", status.Size, err, calls.Load())
+	}
 }
