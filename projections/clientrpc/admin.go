@@ -16,10 +16,10 @@ import (
 
 func setSafeMode(c *call, r *wire.SetSafeModeRequest) {
 	serve := func(view *namespace.View) {
-		go func() {
+		c.Go(func() {
 			err := c.changeSafeMode(view, r.GetAction())
 			c.finish(wire.SetSafeModeResponse_builder{Result: new(c.node.InSafeMode())}.Build(), err)
-		}()
+		})
 	}
 	if r.GetChecked() {
 		c.node.ReadActive(c, serve)

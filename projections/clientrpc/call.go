@@ -116,7 +116,7 @@ func walking[M any, Request ipc.Message[M], Response proto.Message](serve query[
 func onActive[M any, Request ipc.Message[M], Response proto.Message](serve query[Request, Response]) method {
 	return direct(func(c *call, request Request) {
 		c.node.ReadActive(c, func(view *namespace.View) {
-			go func() { c.finish(serve(c, view, request)) }()
+			c.Go(func() { c.finish(serve(c, view, request)) })
 		})
 	})
 }
@@ -124,7 +124,7 @@ func onActive[M any, Request ipc.Message[M], Response proto.Message](serve query
 // onAnyRole makes a method of a call that every NameNode serves. It may wait.
 func onAnyRole[M any, Request ipc.Message[M], Response proto.Message](serve query[Request, Response]) method {
 	return direct(func(c *call, request Request) {
-		go func() { c.finish(serve(c, c.node.View(), request)) }()
+		c.Go(func() { c.finish(serve(c, c.node.View(), request)) })
 	})
 }
 

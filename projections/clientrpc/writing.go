@@ -117,6 +117,10 @@ func updateBlockForPipeline(c *call, r *wire.UpdateBlockForPipelineRequest) {
 			return tree.NewStamp(c.who, r.GetClientName(), block.ID)
 		})
 		c.node.Write(c, m, func(outcome *namenode.Outcome) {
+			if outcome.Block == nil { // It is the record of an earlier call.
+				c.Fail(ipc.Errorf(wire.RPCServerException, "this client has used the call's id for another method"))
+				return
+			}
 			block.Stamp = outcome.Block.Stamp
 			c.Reply(wire.UpdateBlockForPipelineResponse_builder{Block: c.located(block, -1, nil, false, c.grant(token.Write))}.Build())
 		})

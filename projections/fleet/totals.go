@@ -56,22 +56,26 @@ func count(condition bool) int {
 	return 0
 }
 
+func (f *Fleet) nextNeeding(need blocks.Need, after edit.BlockID) (slice []edit.BlockChange, last edit.BlockID, more bool) {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	scan := f.blocks.Needing(need)
+	scan.After = after
+	more = scan.Next(func(r *blocks.Record) bool { slice = append(slice, r.BlockChange); return true })
+	return slice, scan.After, more
+}
+
 // Needing yields the blocks in a need, with ids above after, in order. No lock is held while it yields.
 func (f *Fleet) Needing(need blocks.Need, after edit.BlockID) iter.Seq[edit.BlockChange] {
 	return func(yield func(edit.BlockChange) bool) {
 		for at, more := after, true; more; {
 			var slice []edit.BlockChange
-			f.mu.RLock()
-			scan := f.blocks.Needing(need)
-			scan.After = at
-			more = scan.Next(func(r *blocks.Record) bool { slice = append(slice, r.BlockChange); return true })
-			f.mu.RUnlock()
+			slice, at, more = f.nextNeeding(need, at)
 			for _, block := range slice {
 				if !yield(block) {
 					return
 				}
 			}
-			at = scan.After
 		}
 	}
 }

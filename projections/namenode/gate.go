@@ -40,7 +40,7 @@ type obstacle struct {
 
 // admit calls try until it meets no obstacle. It never waits: a call that must is held by a goroutine of its own.
 func (n *NameNode) admit(call Call, try func() *obstacle) {
-	switch blocked := try(); {
+	switch blocked := n.attempt(call, try); {
 	case blocked == nil:
 	case blocked.patience == 0:
 		call.Fail(blocked.err)
@@ -56,7 +56,7 @@ func (n *NameNode) hold(call Call, blocked *obstacle, try func() *obstacle) {
 	var elsewhere <-chan bool
 	for probe := true; ; {
 		wake := blocked.wake.next()
-		if blocked = try(); blocked == nil {
+		if blocked = n.attempt(call, try); blocked == nil {
 			return
 		}
 		if n.clock.Now().Sub(began) >= blocked.patience || n.ctx.Err() != nil || call.Context().Err() != nil {

@@ -61,6 +61,7 @@ type batch struct {
 
 // decide takes the request, unless it returns an obstacle.
 func (t *term) decide(r *request) *obstacle {
+	defer endOnPanic()
 	t.mu.Lock()
 	if blocked := t.obstacleFor(r); blocked != nil {
 		t.mu.Unlock()
@@ -72,7 +73,7 @@ func (t *term) decide(r *request) *obstacle {
 			t.open(r.Caller.Time)
 		}
 		var e *edit.Edit
-		if e, r.err = r.Decide(t.tree); r.err == nil && e != nil {
+		if e, r.err = t.decision(r.Decide); r.err == nil && e != nil {
 			if r.err = t.stage(r, e); r.err == nil {
 				t.trace(r)
 			}
@@ -94,7 +95,7 @@ func (t *term) decide(r *request) *obstacle {
 		t.writer.Flush(t.committed)
 	}
 	if idle {
-		r.finish(view)
+		t.n.finish(r, view)
 	}
 	return nil
 }
@@ -178,7 +179,7 @@ func (t *term) committed(err error) {
 	}
 	if landed != nil {
 		for _, r := range landed.requests {
-			r.finish(landed.view)
+			t.n.finish(r, landed.view)
 		}
 	}
 }

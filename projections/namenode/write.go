@@ -7,6 +7,7 @@ import (
 	"github.com/tuskfs/tuskfs/journal/tracing"
 	"github.com/tuskfs/tuskfs/namespace"
 	"github.com/tuskfs/tuskfs/namespace/edit"
+	"github.com/tuskfs/tuskfs/transfer/ipc"
 )
 
 // Mutation is a request to change the namespace.
@@ -65,7 +66,12 @@ func (n *NameNode) submit(r *request) {
 	})
 }
 
-func (r *request) finish(view *namespace.View) {
+func (n *NameNode) finish(r *request, view *namespace.View) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			r.call.Fail(errors.Join(ErrInDoubt, ipc.Fault(n.log, cause))) // An error would deny an edit that is committed.
+		}
+	}()
 	r.commit.End(nil)
 	r.call.SetStateID(int64(view.Txid()))
 	if r.err != nil {

@@ -122,7 +122,7 @@ func FuzzCalls(f *testing.F) {
 		if errors.Is(err, context.DeadlineExceeded) {
 			err = cluster.nameNode.Call(t.Context(), "msync", new(wire.MsyncRequest), new(emptypb.Empty))
 		}
-		if _, answered := errors.AsType[*ipc.RemoteError](err); err != nil && !answered {
+		if !handled(err) {
 			t.Fatalf("%s: %v", method, err)
 		}
 	})

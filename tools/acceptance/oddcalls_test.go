@@ -114,7 +114,13 @@ func openWithBlock(t *testing.T, nameNode *ipc.Client, path string) map[protoref
 	}
 }
 
-// A handler that panics ends its daemon, and an edit that cannot be replayed keeps it from starting again.
+// handled tells whether a call got an answer, and not that of a panic.
+func handled(err error) bool {
+	remote, answered := errors.AsType[*ipc.RemoteError](err)
+	return err == nil || answered && remote.Class != wire.RuntimeException
+}
+
+// No handler may panic, and an edit that cannot be replayed keeps it from starting again.
 func TestOddArgumentsHarmNobodyElse(t *testing.T) {
 	t.Parallel()
 	// Calls wait for replicas of these blocks, which never come.
@@ -144,7 +150,7 @@ func TestOddArgumentsHarmNobodyElse(t *testing.T) {
 				if ipc.IsClass(err, wire.RPCNoSuchMethodException) || errors.Is(err, context.DeadlineExceeded) {
 					break
 				}
-				if _, answered := errors.AsType[*ipc.RemoteError](err); err != nil && !answered {
+				if !handled(err) {
 					t.Fatalf("%s %.300v: %v", method, request, err)
 				}
 			}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/netip"
+	"sync/atomic"
 
 	"google.golang.org/protobuf/proto"
 
@@ -18,8 +19,8 @@ type Caller struct {
 	Host     string // Address, as text.
 }
 
-// Call is one request at the server. Exactly one of Reply, Fail and Drop ends it, from any goroutine and without
-// waiting for the network.
+// Call is one request at the server. The first of Reply, Fail and Drop ends it, from any goroutine and without
+// waiting for the network. A panic in its handler, or in work given to Go or Labour, fails only this call.
 type Call struct {
 	*Caller
 	session *session
@@ -27,10 +28,14 @@ type Call struct {
 	body    []byte
 	cost    int // What it is charged until it ends.
 	stateID int64
+	ended   atomic.Bool
 }
 
 // Decode reads the request. It may be called only before the handler returns.
 func (c *Call) Decode(request proto.Message) error {
+	if len(c.body) > maxRequestItems && itemsIn(c.body, request) > maxRequestItems {
+		return Errorf(wire.RPCServerException, "a request may hold at most %d messages and list entries", maxRequestItems)
+	}
 	if err := takeMessage(c.body, request); err != nil {
 		return Errorf(wire.RPCServerException, "%v", err)
 	}
@@ -77,9 +82,17 @@ func (c *Call) Drop() {
 	c.end()
 }
 
-// Labour runs work that takes much processor time on a goroutine of its own, but only a few of one connection's at once.
-func (c *Call) Labour(work func()) {
+// Go runs work, which may wait, on a goroutine of its own.
+func (c *Call) Go(work func()) {
 	go func() {
+		defer c.contain()
+		work()
+	}()
+}
+
+// Labour is Go for work that takes much processor time. Only a few of one connection's run at once.
+func (c *Call) Labour(work func()) {
+	c.Go(func() {
 		select {
 		case c.session.labouring <- struct{}{}:
 			defer func() { <-c.session.labouring }()
@@ -87,7 +100,13 @@ func (c *Call) Labour(work func()) {
 		case <-c.session.ctx.Done():
 			c.Drop()
 		}
-	}()
+	})
+}
+
+func (c *Call) contain() {
+	if cause := recover(); cause != nil {
+		c.Fail(Fault(c.session.server.log, cause))
+	}
 }
 
 func (c *Call) fail(remote *RemoteError, code wire.RpcErrorCode) {
@@ -96,6 +115,9 @@ func (c *Call) fail(remote *RemoteError, code wire.RpcErrorCode) {
 
 // send queues the reply, and sees that it is written.
 func (c *Call) send(header *responseHeader, response proto.Message) error {
+	if c.ended.Load() {
+		return nil
+	}
 	header.callID, header.clientID, header.retries, header.stateID = c.header.callID, c.header.clientID, c.header.retries, c.stateID
 	var room [usualHeader]byte
 	if err := c.session.out.add(response, header.append(room[:0])); err != nil {
@@ -113,6 +135,9 @@ func (c *Call) send(header *responseHeader, response proto.Message) error {
 
 // end tells whether the server has no other call to answer.
 func (c *Call) end() (last bool) {
+	if c.ended.Swap(true) {
+		return false
+	}
 	c.session.account.add(-c.cost)
 	c.session.inFlight.Add(-1)
 	return c.session.server.inFlight.Add(-1) == 0
@@ -134,17 +159,4 @@ func Decoded[M any, Request Message[M]](serve func(*Call, Request)) Handler {
 		}
 		serve(call, request)
 	}
-}
-
-// Blocking makes a Handler that runs serve on a goroutine of its own, where it may wait.
-func Blocking[M any, Request Message[M], Response proto.Message](serve func(*Call, Request) (Response, error)) Handler {
-	return Decoded(func(call *Call, request Request) {
-		call.session.server.running.Go(func() {
-			if response, err := serve(call, request); err != nil {
-				call.Fail(err)
-			} else {
-				call.Reply(response)
-			}
-		})
-	})
 }

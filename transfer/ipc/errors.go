@@ -3,6 +3,10 @@ package ipc
 import (
 	"errors"
 	"fmt"
+	"log/slog"
+	"runtime/debug"
+
+	"github.com/tuskfs/tuskfs/transfer/wire"
 )
 
 // RemoteError is a failure as it travels: clients branch on its Java class.
@@ -22,6 +26,12 @@ func Errorf(class, format string, args ...any) *RemoteError {
 func IsClass(err error, class string) bool {
 	remote, ok := errors.AsType[*RemoteError](err)
 	return ok && remote.Class == class
+}
+
+// Fault logs a panic that has just been recovered, and makes the failure of the call that met it.
+func Fault(log *slog.Logger, cause any) error {
+	log.Error("a call panicked", "cause", cause, "stack", string(debug.Stack()))
+	return Errorf(wire.RuntimeException, "a fault in the server, whose log has more: %v", cause)
 }
 
 // ErrNotSent marks a call that never left the client, and so had no effect. Any other failure that is not a

@@ -17,6 +17,7 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
 const (
@@ -100,6 +101,29 @@ func takeMessage(frame []byte, message proto.Message) error {
 		return f.check(string(proto.MessageName(message).Name()), 0)
 	}
 	return nil
+}
+
+// itemsIn counts the messages and list entries that takeMessage would make.
+func itemsIn(frame []byte, message proto.Message) int {
+	f, _ := fieldsOf(frame)
+	return f.items(message.ProtoReflect().Descriptor())
+}
+
+func (f *fields) items(message protoreflect.MessageDescriptor) (count int) {
+	for count <= maxRequestItems && f.next() {
+		number, kind := protowire.DecodeTag(f.tag)
+		switch field := message.Fields().ByNumber(number); {
+		case field == nil:
+		case field.Message() != nil && kind == protowire.BytesType:
+			count += 1 + (&fields{rest: f.text}).items(field.Message())
+		case !field.IsList():
+		case kind == protowire.BytesType && field.Kind() != protoreflect.StringKind && field.Kind() != protoreflect.BytesKind:
+			count += len(f.text) // Packed numbers.
+		default:
+			count++
+		}
+	}
+	return count
 }
 
 // appendFrame adds the headers, and the message unless it is nil. On an error it returns out unchanged.

@@ -11,6 +11,9 @@ import (
 	"testing"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
+	"github.com/tuskfs/tuskfs/tools/fuzzing"
 	"github.com/tuskfs/tuskfs/transfer/wire"
 )
 
@@ -130,4 +133,49 @@ func TestOneConnectionsLabourLeavesRoomForAnothers(t *testing.T) {
 	}
 	_ = greedy.Close()
 	eventually(t, "the calls end with their connection", func() bool { return server.CallsInFlight() == 0 })
+}
+
+func TestARequestOfManyTinyPartsIsRefusedBeforeItIsDecoded(t *testing.T) {
+	client := newTestClient(t, serve(t, map[string]Handler{
+		"concat": Decoded(func(call *Call, _ *wire.ConcatRequest) { call.Reply(new(wire.Nothing)) }),
+		"report": Decoded(func(call *Call, _ *wire.ReportBadBlocksRequest) { call.Reply(new(wire.Nothing)) }),
+	}))
+	concat := func(sources int) proto.Message {
+		return wire.ConcatRequest_builder{Trg: new("/a"), Srcs: make([]string, sources)}.Build()
+	}
+	if err := client.Call(t.Context(), "concat", concat(maxRequestItems), new(wire.Nothing)); err != nil {
+		t.Fatal(err)
+	}
+	// One block with half a million empty locations.
+	nested := new(wire.Nothing)
+	nested.ProtoReflect().SetUnknown(wire.AppendText(nil, 1, strings.Repeat("\x1a\x00", 1<<19)))
+	for method, request := range map[string]proto.Message{"concat": concat(maxRequestItems + 1), "report": nested} {
+		check := fuzzing.Frugal(t, fuzzing.Large/2, 0)
+		err := client.Call(t.Context(), method, request, new(wire.Nothing))
+		if check(); err == nil || !strings.Contains(err.Error(), "at most 65536 messages") {
+			t.Errorf("%s: got %v", method, err)
+		}
+	}
+}
+
+func TestAPanicFailsOnlyItsCall(t *testing.T) {
+	fault := func() { panic("a bug") }
+	server := startServer(t, map[string]Handler{
+		"handler": func(*Call) { fault() },
+		"go":      func(call *Call) { call.Go(fault) },
+		"labour":  func(call *Call) { call.Labour(fault) },
+		"late":    Decoded(func(call *Call, request *wire.GetGroupsForUserRequest) { echo(call, request); fault() }),
+	})
+	client := newTestClient(t, server.Addr().String())
+	for range maxLabouring + 1 {
+		for _, method := range []string{"handler", "go", "labour"} {
+			if err := ask(t.Context(), client, method, "x"); !IsClass(err, wire.RuntimeException) {
+				t.Fatalf("%s: got %v", method, err)
+			}
+		}
+		if err := errors.Join(ask(t.Context(), client, "late", "x"), ask(t.Context(), client, "echo", "x")); err != nil {
+			t.Fatal(err)
+		}
+	}
+	eventually(t, "each call has ended once", func() bool { return server.CallsInFlight() == 0 })
 }

@@ -50,13 +50,13 @@ func newOutbox(conn net.Conn, account *account) *outbox {
 // add queues a frame. The message may be nil.
 func (o *outbox) add(message proto.Message, headers ...[]byte) (err error) {
 	o.mu.Lock()
+	defer o.mu.Unlock()
 	if o.queued == nil {
 		o.queued, _ = buffers.Get().(*[]byte)
 	}
 	before := len(*o.queued)
 	*o.queued, err = appendFrame(*o.queued, message, headers...)
 	o.account.add(len(*o.queued) - before)
-	o.mu.Unlock()
 	return err
 }
 

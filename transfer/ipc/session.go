@@ -20,6 +20,8 @@ const (
 	MaxCallsInFlight = 4096
 	// callCost is about what an unanswered call holds beside its request, a goroutine included.
 	callCost = 4 << 10
+	// maxRequestItems bounds what decoding allocates: two bytes of a request can stand for a message of hundreds.
+	maxRequestItems = 1 << 16
 	// maxLabouring is how many long walks of one connection run at once.
 	maxLabouring = 2
 	// maxClientID is the size of the largest client id, which every reply repeats. Hadoop's has 16 bytes.
@@ -218,6 +220,7 @@ func (c *session) dispatch(call *Call, frame []byte) error {
 	}
 	methods, known := c.server.routes[string(protocol)]
 	if handle := methods[string(method)]; handle != nil {
+		defer call.contain()
 		handle(call)
 		return nil
 	}

@@ -73,6 +73,7 @@ var statuses = map[string]int{
 	wire.IllegalArgumentException: http.StatusBadRequest,
 	wire.HadoopIllegalArgument:    http.StatusBadRequest,
 	wire.InvalidPathException:     http.StatusBadRequest,
+	wire.RuntimeException:         http.StatusInternalServerError,
 	wire.UnsupportedOperation:     http.StatusBadRequest,
 }
 

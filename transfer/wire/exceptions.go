@@ -6,6 +6,7 @@ const (
 	EOFException                = "java.io.EOFException"
 	FileNotFoundException       = "java.io.FileNotFoundException"
 	IllegalArgumentException    = "java.lang.IllegalArgumentException"
+	RuntimeException            = "java.lang.RuntimeException"
 	UnsupportedOperation        = "java.lang.UnsupportedOperationException"
 	HadoopIllegalArgument       = "org.apache.hadoop.HadoopIllegalArgumentException"
 	FileAlreadyExistsException  = "org.apache.hadoop.fs.FileAlreadyExistsException"
