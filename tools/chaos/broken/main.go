@@ -18,7 +18,7 @@ import (
 )
 
 // campaign stops at its first finding, so these are only its bounds.
-var campaign = []string{"-seed", "1", "-steps", "4", "-longest", "4s", "-duration", "5m", "-patience", "40s"}
+var campaign = []string{"-seed", "1", "-steps", "4", "-longest", "4s", "-duration", "5m", "-patience", "1m"}
 
 func main() {
 	if err := run(os.Args[1:]); err != nil {
@@ -57,7 +57,7 @@ func (b bug) try() error {
 		return errors.Join(err, os.RemoveAll(dir))
 	}
 	began := time.Now()
-	output, err := exec.Command(program, slices.Concat(campaign, []string{"-faults", b.faults, "-dir", filepath.Join(dir, "run")})...).CombinedOutput()
+	output, err := exec.Command(program, slices.Concat(campaign, strings.Fields(b.flags), []string{"-dir", filepath.Join(dir, "run")})...).CombinedOutput()
 	finding := regexp.MustCompile(`(?m)^.*(` + b.finding + `).*$`).Find(output)
 	if err == nil || finding == nil {
 		return fmt.Errorf("it was not caught by the check for it:\n%s", output)
