@@ -94,6 +94,9 @@ func membersDown(c *cluster, found found) {
 }
 
 func dataNodesDown(c *cluster, found found) {
+	if len(c.answered()) > 0 && len(c.lead.DataNodes) == 0 {
+		found("no DataNode has reported, so no file can hold data")
+	}
 	for _, node := range c.lead.DataNodes {
 		if (node.Dead || node.Stale) && node.Admin == fleet.InService {
 			found("DataNode %s has not been heard from since %s", node.Name, node.Heard.Format(time.RFC3339))

@@ -99,6 +99,8 @@ var provocations = map[string]func(*testing.T){
 		p.clears()
 		p.ok(p.Stop("dn1"))
 		p.finds(p.Endpoints("dn1").Data)
+		p.ok(p.Restart(t.Context(), "nn1")) // It forgets the DataNode.
+		p.finds("no DataNode has reported")
 	},
 	"failed-disk": func(t *testing.T) {
 		p := admit(t, small, "dfs.datanode.failed.volumes.tolerated=-1", "dfs.namenode.name.dir=/good,/bad")
