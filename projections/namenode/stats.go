@@ -100,6 +100,16 @@ func (n *NameNode) Stats(ctx context.Context) Stats {
 	return s
 }
 
+// LostDataNodes counts the dead ones, but for those that an operator has retired.
+func (s *Stats) LostDataNodes() (lost int64) {
+	for _, node := range s.DataNodes {
+		if node.Dead && node.Admin == fleet.InService {
+			lost++
+		}
+	}
+	return lost
+}
+
 func beyond(txid, mark uint64) uint64 { return txid - min(txid, mark) }
 
 func dataNodeStats(n *fleet.Node) DataNodeStats {

@@ -33,7 +33,7 @@ func problemsOf(own *namenode.Stats, nodes []sighting) problems {
 	found := problems{}
 	found.addNameNodes(nodes)
 
-	found.addIf(own.JournalError != "", severe, "The journal has no majority, so nothing can be written.")
+	found.addIf(own.JournalError != "", severe, "This NameNode cannot reach a majority of the JournalNodes.")
 	for _, member := range own.Journal.Members {
 		found.addIf(member.Error != "", mild, "JournalNode %s does not answer.", member.Address)
 		found.addIf(member.Error == "" && !member.Voting, mild, "JournalNode %s is catching up, and cannot vote yet.", member.Address)
@@ -44,7 +44,7 @@ func problemsOf(own *namenode.Stats, nodes []sighting) problems {
 		failedVolumes += int64(node.FailedVolumes)
 	}
 	found.addIf(own.Fleet.Live == 0, severe, "No DataNode is alive.")
-	found.addCount(int64(own.Fleet.Dead), mild, "DataNode is dead", "DataNodes are dead")
+	found.addCount(own.LostDataNodes(), mild, "DataNode is dead", "DataNodes are dead")
 	found.addCount(int64(own.Fleet.Stale), mild, "DataNode is late with its heartbeats", "DataNodes are late with their heartbeats")
 	found.addCount(failedVolumes, mild, "volume has failed", "volumes have failed")
 	found.addCount(own.Missing, severe, "block has no good replica", "blocks have no good replica")

@@ -16,6 +16,7 @@ import (
 	"testing"
 
 	"github.com/tuskfs/tuskfs/projections/feed"
+	"github.com/tuskfs/tuskfs/tools/config"
 	"github.com/tuskfs/tuskfs/tools/feedcmd"
 	"github.com/tuskfs/tuskfs/tools/internal/layout"
 	"github.com/tuskfs/tuskfs/tools/internal/testcluster"
@@ -49,6 +50,19 @@ func askPrometheus(address, path string, data any) error {
 	return json.NewDecoder(response.Body).Decode(&struct{ Data any }{data})
 }
 
+// cutOff restarts a NameNode, and then takes away its way to the JournalNodes.
+func cutOff(t *testing.T, cluster *testcluster.Cluster, name string) {
+	var members []config.Endpoints
+	for _, member := range cluster.Names(layout.JournalNode) {
+		link := testcluster.Forward(t, "127.0.0.1:0", cluster.Endpoints(member).RPC)
+		defer link.Cut()
+		members = append(members, config.Endpoints{RPC: link.Addr})
+	}
+	cluster.Configure(name, map[string]string{"dfs.namenode.shared.edits.dir": config.JournalURI(members, config.LocalNameservice)})
+	cluster.Restart(name)
+	cluster.WaitReady()
+}
+
 func TestPrometheusScrapesEveryDaemonAndAlerts(t *testing.T) {
 	t.Parallel()
 	cluster := testcluster.Start(t, testcluster.Options{HA: true})
@@ -61,6 +75,10 @@ func TestPrometheusScrapesEveryDaemonAndAlerts(t *testing.T) {
 	targets := []string{running.Site.Addr().HTTP}
 	for _, name := range cluster.Names(layout.JournalNode, layout.NameNode, layout.DataNode) {
 		targets = append(targets, cluster.Endpoints(name).HTTP)
+	}
+	cutOff(t, cluster, layout.Observer)
+	if err := cluster.Client().MkdirAll(t.Context(), "/unseen", 0o755); err != nil {
+		t.Fatal(err)
 	}
 	address := cluster.Endpoints("jn1").Data // It is reserved, and a JournalNode has no use for it.
 	startPrometheus(t, address, targets)
@@ -87,6 +105,9 @@ func TestPrometheusScrapesEveryDaemonAndAlerts(t *testing.T) {
 			return nil
 		})
 	}
+	await(10, "NameNodeLags")
+	cluster.Configure(layout.Observer, nil)
+	cluster.Restart(layout.Observer)
 	await(10)
 	cluster.Kill("jn2", "jn3")
 	await(8, "DaemonDown", "NoActiveNameNode", "JournalMemberOut")

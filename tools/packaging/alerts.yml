@@ -40,7 +40,10 @@ groups:
         labels: {severity: warning}
         annotations: {summary: "{{ $labels.instance }} has no recent image, so its next start is slow. Its log says why."}
       - alert: NameNodeLags
-        expr: tuskfs_namenode_lag > 10000 or (tuskfs_namenode_lag > 0 and changes(tuskfs_namenode_txid[2m]) == 0)
+        # One that is cut off from the journal does not know its lag, so it is compared with the others.
+        expr: >
+          tuskfs_namenode_lag > 10000 or (
+          max by (job) (tuskfs_namenode_txid) - on (job) group_right tuskfs_namenode_txid > 0 and changes(tuskfs_namenode_txid[2m]) == 0)
         for: 5m
         labels: {severity: warning}
         annotations: {summary: "{{ $labels.instance }} is {{ $value }} edits behind. Check its load and its way to the JournalNodes."}
@@ -68,7 +71,7 @@ groups:
         labels: {severity: info}
         annotations: {summary: "A file has been open for over a day. tuskfs dfsadmin -listOpenFiles names its writer."}
       - alert: DeadDataNode
-        expr: max by (job) (tuskfs_namenode_datanodes_dead) > 0
+        expr: max by (job) (tuskfs_namenode_datanodes_lost) > 0
         for: 5m
         labels: {severity: warning}
         annotations: {summary: "{{ $value }} DataNodes are dead. tuskfs dfsadmin -report -dead lists them."}
