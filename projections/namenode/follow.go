@@ -14,8 +14,13 @@ import (
 	"github.com/tuskfs/tuskfs/projections/checkpoint"
 )
 
-// loadPause is the wait for those without whom no image can be loaded.
-const loadPause = time.Second
+const (
+	// loadPause is the wait for those without whom no image can be loaded.
+	loadPause = time.Second
+	// maxUnpublishedChanges is how many changes to blocks replay gathers before it publishes. Records that free a
+	// deleted tree are tiny, so one batch of them can free millions of blocks.
+	maxUnpublishedChanges = 4096
+)
 
 // follow applies committed records until ctx ends. An error means that the history cannot be continued.
 func (n *NameNode) follow(ctx context.Context) error {
@@ -48,17 +53,25 @@ func (n *NameNode) follow(ctx context.Context) error {
 	return nil
 }
 
-func (n *NameNode) apply(tree *namespace.Tree, batch journal.Batch) error {
+// replay applies committed records, and publishes them in steps of bounded size.
+func replay(tree *namespace.Tree, records []journal.Record, publish func(*namespace.View, []edit.BlockChange)) error {
 	var changes []edit.BlockChange
-	for _, record := range batch.Records {
+	for i, record := range records {
 		more, err := checkpoint.Replay(tree, record)
 		if err != nil {
 			return err
 		}
-		changes = append(changes, more...)
+		if changes = append(changes, more...); len(changes) >= maxUnpublishedChanges || i == len(records)-1 {
+			publish(tree.View(), changes)
+			changes = nil
+		}
 	}
-	if len(batch.Records) > 0 {
-		n.publish(tree.View(), changes)
+	return nil
+}
+
+func (n *NameNode) apply(tree *namespace.Tree, batch journal.Batch) error {
+	if err := replay(tree, batch.Records, n.publish); err != nil {
+		return err
 	}
 	if batch.CaughtUp && !n.caughtUp.Swap(true) {
 		n.reviewSafeMode(n.isActive)
