@@ -43,7 +43,7 @@ func (c *call) changeACL(response proto.Message, path string, change namespace.A
 	entries := make([]edit.ACLEntry, len(spec))
 	for i, entry := range spec {
 		if err := checkKnown(entry.GetType(), entry.GetScope(), entry.GetPermissions()); err != nil {
-			c.Fail(ipc.Errorf(wire.ACLException, "Invalid ACL: %v", err))
+			c.failWrite(ipc.Errorf(wire.ACLException, "Invalid ACL: %v", err))
 			return
 		}
 		entries[i] = edit.ACLEntry{

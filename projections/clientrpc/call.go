@@ -41,6 +41,9 @@ func (c *call) Fail(err error) {
 	}
 }
 
+// failWrite refuses a write for its arguments. As in Hadoop the role comes first: only the active's refusal is final.
+func (c *call) failWrite(err error) { c.node.ReadActive(c, func(*namespace.View) { c.Fail(err) }) }
+
 func (c *call) finish(response proto.Message, err error) {
 	if err != nil {
 		c.Fail(err)

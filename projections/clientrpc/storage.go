@@ -70,7 +70,7 @@ func getQuotaUsage(c *call, view *namespace.View, r *wire.GetQuotaUsageRequest) 
 
 func setStoragePolicy(c *call, r *wire.SetStoragePolicyRequest) {
 	if r.GetPolicyName() == "" {
-		c.Fail(ipc.Errorf(wire.HadoopIllegalArgument, "Please provide a storage policy name"))
+		c.failWrite(ipc.Errorf(wire.HadoopIllegalArgument, "Please provide a storage policy name"))
 		return
 	}
 	c.write(new(wire.SetStoragePolicyResponse), "Cannot set storage policy for ", r.GetSrc(), func(tree *namespace.Tree) (*edit.Edit, error) {

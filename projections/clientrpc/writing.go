@@ -63,7 +63,7 @@ func handleOf(id uint64, path, holder string) namespace.Handle {
 // withBlock fails the call if the block is not one of this file system's.
 func (c *call) withBlock(named *wire.ExtendedBlock, serve func(edit.Block)) {
 	if block, err := c.blockOf(named); err != nil {
-		c.Fail(err)
+		c.failWrite(err)
 	} else {
 		serve(block)
 	}

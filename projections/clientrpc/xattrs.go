@@ -27,7 +27,7 @@ func setXAttr(c *call, r *wire.SetXAttrRequest) {
 	replace := r.GetFlag()&uint32(wire.XAttrSetFlag_XATTR_REPLACE) != 0
 	attr, err := xattrOf(r.GetXAttr())
 	if err != nil {
-		c.Fail(err)
+		c.failWrite(err)
 		return
 	}
 	c.write(new(wire.SetXAttrResponse), "Cannot set XAttr on ", r.GetSrc(), func(tree *namespace.Tree) (*edit.Edit, error) {
@@ -38,7 +38,7 @@ func setXAttr(c *call, r *wire.SetXAttrRequest) {
 func removeXAttr(c *call, r *wire.RemoveXAttrRequest) {
 	attr, err := xattrOf(r.GetXAttr())
 	if err != nil {
-		c.Fail(err)
+		c.failWrite(err)
 		return
 	}
 	c.write(new(wire.RemoveXAttrResponse), "Cannot remove XAttr entry on ", r.GetSrc(), func(tree *namespace.Tree) (*edit.Edit, error) {
