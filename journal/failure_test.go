@@ -1,10 +1,14 @@
 package journal_test
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
 	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -75,6 +79,148 @@ func TestAppendsWaitForAMajorityAndResume(t *testing.T) {
 	c.disk(1).SetCapacity(1 << 30)
 	check(t, <-result)
 	c.expect(log, last+2, c.write(w, 3))
+}
+
+// J1: the one sound member holds a record that a slow one has not synced, and a third lacks.
+func TestTailersPassABehindAndASlowMember(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 3)
+	log := c.open()
+	w := c.acquire(log)
+	c.awaitHealth(log)
+	c.disk(0).SetFault(func(op disk.Op, _ string) error {
+		if op == disk.OpWrite {
+			return syscall.ENOSPC
+		}
+		return nil
+	})
+	last := c.write(w, 10)
+	c.expect(log, 1, last)
+
+	slow := make(chan struct{})
+	hurry := sync.OnceFunc(func() { close(slow) })
+	defer hurry()
+	c.disk(1).SetFault(func(disk.Op, string) error { <-slow; return nil })
+	result := make(chan error, 1)
+	w.AppendAsync([]byte(payload(last+1)), func(_ journal.Txid, err error) { result <- err })
+	c.eventually("the record to reach the sound member", func() error {
+		stored, err := disk.ReadFile(c.disk(2), segmentDir+segment.OpenName(1))
+		if err == nil && !strings.Contains(string(stored), payload(last+1)) {
+			err = errors.New("it is not there")
+		}
+		return err
+	})
+	next, hurried := journal.Txid(1), false
+	for batch, err := range c.open().Follow(c.ctx, next) {
+		check(t, err)
+		if next += journal.Txid(len(batch.Records)); !hurried && (next > last+1 || len(result) > 0) {
+			t.Fatal("the record passed for committed without a majority")
+		}
+		if next > last+1 {
+			break
+		}
+		if hurried = next > last; hurried {
+			hurry()
+		}
+	}
+	check(t, <-result)
+	c.expect(log, 1, last+1)
+}
+
+// J2: unlike a loss of power, a kill is sure to leave the empty file.
+func TestAMemberKilledBeforeASegmentsHeaderRestartsUnaided(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 3)
+	log := c.open()
+	w := c.acquire(log)
+	next := segmentDir + segment.OpenName(c.write(w, 5)+1)
+	c.awaitHealth(log)
+	var killed atomic.Bool
+	c.disk(0).SetFault(func(op disk.Op, path string) error {
+		if killed.CompareAndSwap(false, op == disk.OpWrite && path == next); killed.Load() {
+			return disk.ErrPowerLost
+		}
+		return nil
+	})
+	_, err := w.Roll(c.ctx)
+	check(t, err)
+	c.write(w, 5)
+	c.eventually("the kill", func() error {
+		if !killed.Load() {
+			return errors.New("the member has not begun the segment")
+		}
+		return nil
+	})
+	_ = c.nodes[0].Close() // It can no longer touch its disk.
+	c.disk(0).SetFault(nil)
+	if left, err := disk.ReadFile(c.disk(0), next); err != nil || len(left) > 0 {
+		t.Fatalf("the kill left %d bytes, %v", len(left), err)
+	}
+	c.start(0)
+	c.awaitHealth(log)
+	c.cutPower(1)
+	c.expect(log, 1, c.write(w, 3))
+}
+
+// J6: every member's disk fills halfway through a record.
+func TestMembersWhoseDisksFillMidRecordRecoverByThemselves(t *testing.T) {
+	t.Parallel()
+	for _, members := range []int{1, 3} {
+		t.Run(fmt.Sprint(members, " members"), func(t *testing.T) {
+			t.Parallel()
+			c := newCluster(t, members)
+			log := c.open()
+			w := c.acquire(log)
+			last := c.write(w, 3)
+			c.awaitHealth(log)
+			record := bytes.Repeat([]byte("record"), 100_000)
+			writes := make([]atomic.Int32, members)
+			for i := range members {
+				space, err := c.disk(i).Space("/jn")
+				check(t, err)
+				c.disk(i).SetCapacity(space.Total - space.Free + int64(len(record))/2)
+				c.disk(i).SetFault(func(op disk.Op, path string) error {
+					if op == disk.OpWrite && path == segmentDir+segment.OpenName(1) {
+						writes[i].Add(1)
+					}
+					return nil
+				})
+			}
+			result := make(chan error, 1)
+			w.AppendAsync(record, func(_ journal.Txid, err error) { result <- err })
+			for i := range members {
+				c.eventually("the write to be tried again", func() error {
+					if len(result) > 0 {
+						t.Fatalf("answered with full disks: %v", <-result)
+					}
+					if n := writes[i].Load(); n < 3 {
+						return fmt.Errorf("member %d has had %d writes", i, n)
+					}
+					return nil
+				})
+			}
+			for i := range members {
+				c.disk(i).SetCapacity(1 << 30)
+			}
+			check(t, <-result)
+			end := c.write(w, 3)
+			c.awaitHealth(log)
+			check(t, w.Release(c.ctx))
+
+			for i := range members {
+				c.cutPower(i)
+				c.start(i)
+			}
+			log = c.open()
+			c.expect(log, end-2, c.write(c.acquire(log), 1))
+			for batch, err := range log.Tail(c.ctx, last+1) {
+				if check(t, err); !bytes.Equal(batch.Records[0].Data, record) {
+					t.Errorf("the record came back with %d bytes", len(batch.Records[0].Data))
+				}
+				break
+			}
+		})
+	}
 }
 
 func TestAWriterWithoutAQuorumEndsInDoubt(t *testing.T) {

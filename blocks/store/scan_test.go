@@ -2,7 +2,9 @@ package store
 
 import (
 	"context"
+	"errors"
 	"io/fs"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -98,4 +100,66 @@ func TestOnlyProofCondemns(t *testing.T) {
 	must(t, f.Verify(t.Context(), id))
 	f.wantEvents(good)
 	f.finished(id+1, 1)
+}
+
+// P7: a restart forgets what the store knew of a replica, and must not then take a bad checksum file at its word.
+func TestABadChecksumFileIsCorruptAfterARestart(t *testing.T) {
+	for name, damage := range map[string]func([]byte) []byte{
+		"empty": func([]byte) []byte { return nil }, "only a header": func(b []byte) []byte { return b[:7] },
+		"one checksum short": func(b []byte) []byte { return b[:len(b)-4] },
+		"another version":    flip(0), "no checksums": flip(2), "another chunk size": flip(3),
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := start(t, disk.NewMemory(1))
+			f.alter(f.finished(id, 2000).meta, damage)
+			f = f.restart()
+			_, err := f.Read(edit.Block{ID: id})
+			wantError(t, err, ErrCorrupt)
+			must(t, f.Verify(t.Context(), id))
+			f.wantReplicas(replicaOf(1, 2000, event.Corrupt))
+		})
+	}
+}
+
+// P6: the volume is unmounted, or its scan is out of time, from each step of a scan on. Readers, appenders and a
+// recovery meet it too. Once it is back, the replica is as it was.
+func TestAVolumeThatIsBrieflyAwayLosesNothing(t *testing.T) {
+	good := replicaOf(1, 1000, event.Finalized)
+	for _, fault := range []error{fs.ErrNotExist, os.ErrDeadlineExceeded} {
+		for steps, interrupted := 0, true; interrupted; steps++ {
+			f, ctx := start(t, disk.NewMemory(1)), t.Context()
+			f.finished(id, 1000)
+			f = f.restart()
+			calls := 0
+			f.disk.SetFault(func(disk.Op, string) error {
+				if calls++; calls > steps {
+					return fault
+				}
+				return nil
+			})
+			if interrupted = f.Verify(ctx, id) != nil; !interrupted && steps == 0 {
+				t.Fatal("a replica was verified without its volume")
+			}
+			_, readErr := f.Read(edit.Block{ID: id})
+			_, appendErr := f.Reopen(ctx, writeOf(id, 2), Resume{1, 1000, 1000, true})
+			if readErr == nil || appendErr == nil || errors.Is(errors.Join(readErr, appendErr), ErrCorrupt) {
+				t.Fatalf("step %d: a read gave %v, and an append %v", steps, readErr, appendErr)
+			}
+			if got, err := f.BeginRecovery(ctx, id, 3); err == nil && got != good {
+				t.Fatalf("step %d: a recovery was told of %+v", steps, got)
+			}
+			wantError(t, f.FinishRecovery(ctx, edit.Block{ID: id, Stamp: 3, Length: 500}), fault)
+			for range MaxStrikes - 1 {
+				must(t, f.CheckVolumes())
+			}
+			f.wantReplicas(good)
+
+			f.disk.SetFault(nil)
+			must(t, f.CheckVolumes())
+			f.sound()
+			f = f.restart()
+			f.wantReplicas(good)
+			f.sound()
+		}
+	}
 }

@@ -138,6 +138,44 @@ func TestFailedVolume(t *testing.T) {
 	}
 }
 
+// R4: a full report is of all volumes at once. Whichever step of their loading fails, it must not pass for whole while
+// it lacks some of a working volume's replicas, and a later one has them all.
+func TestAReportHasAllOfEveryWorkingVolume(t *testing.T) {
+	const each = 3
+	two := volumes(1, "/a", "/b")
+	for step, reached := int32(1), true; reached; step++ {
+		f := start(t, disk.NewMemory(1), two)
+		for i := range edit.BlockID(2 * each) {
+			f.finished(id+i<<8, 10) // Each in a folder of its own.
+		}
+		must(t, f.Close())
+		var calls atomic.Int32
+		f.disk.SetFault(func(_ disk.Op, path string) error {
+			if strings.HasPrefix(path, "/b") && calls.Add(1) == step {
+				return syscall.EIO
+			}
+			return nil
+		})
+		options := testOptions(f.disk)
+		two(&options)
+		s, err := Open(options)
+		must(t, err)
+		reached = calls.Load() >= step
+		f.disk.SetFault(nil)
+		want := 2 * each
+		if s.Volumes()[1].Failed {
+			want = each
+		}
+		if got := s.Replicas(); len(got) != want {
+			t.Fatalf("step %d: %+v report %+v", step, s.Volumes(), got)
+		}
+		must(t, s.Close())
+		if got := start(t, f.disk, two).Replicas(); len(got) != 2*each {
+			t.Fatalf("step %d: the next start reports %+v", step, got)
+		}
+	}
+}
+
 func TestOpenRefusesWrongFolders(t *testing.T) {
 	d := disk.NewMemory(1)
 	mine := start(t, d)

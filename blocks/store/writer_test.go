@@ -242,7 +242,7 @@ func TestStreamOnTheRealDisk(t *testing.T) {
 	}
 }
 
-// R4: a full report cannot carry a replica without a state.
+// A full report cannot carry a replica without a state.
 func TestCopyIsListedOnlyOnceInstalled(t *testing.T) {
 	f := start(t, disk.NewMemory(1))
 	w, err := f.Receive(writeOf(id, 1))

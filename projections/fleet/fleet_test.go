@@ -152,18 +152,20 @@ func TestAReportIsAskedForUntilOneIsWhole(t *testing.T) {
 	}
 	whole := event.ReportChunk{Incarnation: 1, Replicas: many(3), Last: true}
 	send(1)
-	answer("of a new node", func(index int) (event.ReportChunk, error) {
+	answer("of a new node", func(int) (event.ReportChunk, error) { return event.ReportChunk{}, context.DeadlineExceeded })
+	send(2)
+	answer("after one was lost", func(index int) (event.ReportChunk, error) {
 		return event.ReportChunk{Incarnation: 1, Replicas: many(2)}, []error{nil, errors.New("cut off")}[index]
 	})
-	send(2)
-	answer("after one was cut off", func(int) (event.ReportChunk, error) { send(4); return whole, nil })
+	send(3)
+	answer("after one was cut off", func(int) (event.ReportChunk, error) { send(5); return whole, nil })
 	answer("after an update was lost during one", func(int) (event.ReportChunk, error) { return whole, nil })
-	send(5)
-	send(3) // Repeated on a new connection.
+	send(6)
+	send(4) // Repeated on a new connection.
 	if got := f.Totals(); got.Reporting != 0 || got.Future != 3 {
 		t.Fatalf("after a whole report: %+v", got)
 	}
-	send(7)
+	send(8)
 	answer("after an update was lost", func(int) (event.ReportChunk, error) { return event.ReportChunk{Incarnation: 1, Last: true}, nil })
 	if got := f.Totals(); got.Reporting != 0 || got.Future != 0 {
 		t.Fatalf("after an empty report: %+v", got)

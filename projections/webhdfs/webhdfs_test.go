@@ -200,8 +200,19 @@ func testFsspec(a api) {
 		if got := a.hop("POST", strings.Replace(redirect.Location, "CREATE", "APPEND", 1), fmt.Append(nil, i)); got.status != http.StatusOK {
 			a.t.Fatalf("got %d %s", got.status, got.body)
 		}
+		if closed, err := a.cluster.Client().IsFileClosed(a.t.Context(), "/fsspec"); !closed {
+			a.t.Fatalf("the reply came before the lease was released: %v", err)
+		}
 	}
 	a.wantContent("GET /fsspec?op=OPEN", []byte("01234"))
+	a.call("PUT /fsspec-empty?op=CREATE", nil)
+	for op, method := range map[string]string{"CREATE&overwrite=true": "PUT", "APPEND": "POST", "OPEN": "GET"} {
+		for _, path := range []string{"/fsspec", "/fsspec-empty"} {
+			if got := a.hop(method, a.url(path, "op="+op), nil); got.status != http.StatusTemporaryRedirect || got.header.Get("Location") == "" {
+				a.t.Errorf("%s of %s: got %d, want a redirect", op, path, got.status)
+			}
+		}
+	}
 	for target, status := range map[string]int{
 		a.url("/absent", "op=OPEN"): 404, a.url("/", "op=OPEN"): 404, a.url("/fsspec", "op=OPEN&offset=5"): 403,
 		a.url("/fsspec", "op=OPEN&user.name=bob"): 403, a.url("/fsspec", "op=OPEN&excludedatanodes=localhost"): 403,

@@ -2,6 +2,7 @@ package acceptance
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -9,7 +10,9 @@ import (
 
 	"github.com/colinmarc/hdfs/v2"
 
+	"github.com/tuskfs/tuskfs/tools/internal/pipelinetest"
 	"github.com/tuskfs/tuskfs/tools/internal/testcluster"
+	"github.com/tuskfs/tuskfs/tools/minicluster"
 	"github.com/tuskfs/tuskfs/transfer/client"
 )
 
@@ -56,4 +59,38 @@ func TestClientsUseADataNodesAdvertisedPorts(t *testing.T) {
 		defer response.Body.Close()
 		return io.ReadAll(response.Body)
 	})
+}
+
+// C3: the DataNodes' addresses lead nowhere, as a container's do from outside, and only their host name reaches them.
+func TestClientsAndPeersUseADataNodesHostName(t *testing.T) {
+	t.Parallel()
+	const unreachable = "127.0.80.9"
+	cluster := minicluster.New(t, minicluster.Options{DataNodes: 2, MemoryDisks: true, Settings: map[string]string{
+		"tuskfs.datanode.advertised.ip": unreachable, "dfs.datanode.hostname": "localhost",
+		"dfs.datanode.use.datanode.hostname": "true", "dfs.client.use.datanode.hostname": "true",
+	}})
+	c, ctx := cluster.Client(), t.Context()
+	w := writeContent(t, c, "/file", 1000, client.CreateOptions{Replication: 2})
+	noError(t, w.Flush())
+	pipelinetest.WantContent(t, c, "/file", 1000)
+	noError(t, w.Close())
+	testcluster.Eventually(t, func() error {
+		if nodes := pipelinetest.Blocks(t, c, "/file")[0].Nodes; len(nodes) != 2 {
+			return fmt.Errorf("the block is on %+v", nodes)
+		}
+		return nil
+	})
+	nodes, err := c.DataNodes(ctx, client.LiveNodes)
+	if noError(t, err); nodes[0].IP != unreachable || nodes[0].Hostname != "localhost" {
+		t.Fatalf("a DataNode advertises %+v", nodes[0])
+	}
+	theirs, err := hdfs.NewClient(hdfs.ClientOptions{Addresses: []string{cluster.Endpoints("nn1").RPC}, User: c.User(), UseDatanodeHostname: true})
+	noError(t, err)
+	defer theirs.Close()
+	if got, err := theirs.ReadFile("/file"); err != nil || len(got) != 1000 {
+		t.Errorf("colinmarc/hdfs read %d bytes, %v", len(got), err)
+	}
+	if status, got := webGet(t, cluster, "/file", "OPEN"); status != http.StatusOK || len(got) != 1000 {
+		t.Errorf("WebHDFS gave %d with %d bytes", status, len(got))
+	}
 }

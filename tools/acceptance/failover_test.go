@@ -190,7 +190,7 @@ func TestAnswersWaitForTheEditsThatTheySaw(t *testing.T) {
 // An observer can show a commit before the active has published it. Its caller must not then go back in time.
 func TestTheActiveWaitsForAStateThatItHasDecided(t *testing.T) {
 	t.Parallel()
-	cluster := testcluster.Start(t, testcluster.Options{DataNodes: 1, Settings: map[string]string{"tuskfs.journal.lease": "60000"}})
+	cluster := testcluster.Start(t, testcluster.Options{DataNodes: 1, Settings: steadyActive})
 	c := cluster.Client()
 	connection := ipc.NewClient(cluster.Endpoints("nn1").RPC, wire.ClientProtocol, ipc.NewIdentity(c.User(), ""))
 	defer connection.Close()

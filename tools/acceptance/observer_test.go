@@ -3,9 +3,12 @@ package acceptance
 import (
 	"fmt"
 	"math"
+	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/tuskfs/tuskfs/tools/minicluster"
 	"github.com/tuskfs/tuskfs/transfer/client"
@@ -78,5 +81,36 @@ func TestObserverSendsAwayWhatItCannotServe(t *testing.T) {
 	var response wire.GetFileInfoResponse
 	if _, err := bare.invoke(observer, &ipc.Invocation{Method: "getFileInfo", SendStateID: true}, statRequest("/file"), &response); err != nil || !response.HasFs() {
 		t.Errorf("a plain stat: %v, %v", &response, err)
+	}
+}
+
+// N5: whatever else is wrong with a write, a lagging observer's answer is that it is not the active. Any other would
+// be final, and could come from its stale tree.
+func TestALaggingObserverRefusesEveryWriteByItsRole(t *testing.T) {
+	t.Parallel()
+	cluster := minicluster.New(t, minicluster.Options{HA: true, DataNodes: 1, MemoryDisks: true, Settings: steadyActive})
+	c, requests := cluster.Client(), requestTypes()
+	active, err := cluster.Active(t.Context())
+	noError(t, err)
+	odd := oddValues{
+		Rand: rand.New(rand.NewPCG(5, 5)), sound: openWithBlock(t, dial(t, cluster, active), "/dir/open"),
+		texts: []string{"/", "/dir", "/dir/open", "/dir/open/below", "/absent", "relative", ""},
+	}
+	for _, user := range []string{c.User(), "stranger"} {
+		observer := ipc.NewClient(cluster.Endpoints("nn3").RPC, wire.ClientProtocol, ipc.NewIdentity(user, ""))
+		defer observer.Close()
+		for method := range strings.FieldsSeq(`mkdirs rename rename2 delete concat setTimes setReplication setQuota create append truncate
+			addBlock abandonBlock getAdditionalDatanode updateBlockForPipeline updatePipeline fsync complete renewLease recoverLease
+			reportBadBlocks setPermission setOwner setAcl modifyAclEntries removeAclEntries removeDefaultAcl removeAcl setXAttr removeXAttr
+			setStoragePolicy unsetStoragePolicy allowSnapshot disallowSnapshot createSnapshot renameSnapshot deleteSnapshot undelete purgeDeleted`) {
+			for range 20 {
+				request := odd.fill(requests[method].New()).Interface()
+				_, err := observer.Invoke(t.Context(), &ipc.Invocation{Method: method, SendStateID: true, StateID: math.MaxInt64}, request, new(emptypb.Empty))
+				if !ipc.IsClass(err, wire.StandbyException) {
+					t.Errorf("%s's %s %.200v: %v", user, method, request, err)
+					break
+				}
+			}
+		}
 	}
 }

@@ -86,6 +86,11 @@ func requestTypes() map[string]protoreflect.MessageType {
 		}
 		return true
 	})
+	for method, shared := range map[string]string{
+		"allowSnapshot": "snapshotRoot", "disallowSnapshot": "snapshotRoot", "createSnapshot": "snapshot", "deleteSnapshot": "snapshot", "renameSnapshot": "snapshotPair",
+	} {
+		requests[method] = requests[shared]
+	}
 	for _, method := range []string{"setSafeMode", "shutdownDatanode", "saveNamespace", "rollEdits", "metaSave"} {
 		delete(requests, method)
 	}

@@ -2,13 +2,19 @@ package acceptance
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"testing"
 
 	"github.com/colinmarc/hdfs/v2"
+	"google.golang.org/protobuf/proto"
 
+	"github.com/tuskfs/tuskfs/projections/fleet"
 	"github.com/tuskfs/tuskfs/tools/internal/pipelinetest"
 	"github.com/tuskfs/tuskfs/tools/internal/testcluster"
+	"github.com/tuskfs/tuskfs/tools/minicluster"
+	"github.com/tuskfs/tuskfs/transfer/client"
+	"github.com/tuskfs/tuskfs/transfer/wire"
 )
 
 // colinmarc/hdfs, which rclone uses, departs from Hadoop's client in many small ways, and retries nearly nothing.
@@ -70,4 +76,95 @@ func TestPipelineUnderColinmarc(t *testing.T) {
 	_, err = io.CopyN(w, pipelinetest.Content("/after"), 8*blockSize)
 	noError(t, err, w.Close())
 	pipelinetest.WantContent(t, own, "/after", 8*blockSize)
+}
+
+// Told that its last block is not reported yet, colinmarc/hdfs calls complete again without naming it.
+func TestCompleteIsRetriedWithNoLastBlock(t *testing.T) {
+	t.Parallel()
+	const path, size = "/file", 1000
+	cluster := minicluster.New(t, minicluster.Options{DataNodes: 1, MemoryDisks: true})
+	nameNode := dial(t, cluster, "nn1")
+	sound := openWithBlock(t, nameNode, path)
+	holder, _ := sound["holder"].(string)
+	// N2: a repeated addBlock returns the same block.
+	var added wire.AddBlockResponse
+	noError(t, nameNode.Call(t.Context(), "addBlock", wire.AddBlockRequest_builder{Src: new(path), ClientName: &holder}.Build(), &added))
+	last := proto.CloneOf(added.GetBlock().GetB())
+	if last.SetNumBytes(size); last.GetBlockId() != sound["block_id"] {
+		t.Fatalf("the repeat gave %v, and the first call block %d", last, sound["block_id"])
+	}
+	complete := func(last *wire.ExtendedBlock) (closed bool) {
+		t.Helper()
+		var response wire.CompleteResponse
+		err := nameNode.Call(t.Context(), "complete", wire.CompleteRequest_builder{Src: new(path), ClientName: &holder, Last: last}.Build(), &response)
+		noError(t, err)
+		return response.GetResult()
+	}
+	if complete(last) {
+		t.Fatal("the file was closed with no replica")
+	}
+	data, err := io.ReadAll(io.LimitReader(pipelinetest.Content(path), size))
+	noError(t, err)
+	writeAlone(t, added.GetBlock().GetLocs()[0].GetId(), added.GetBlock(), data, true)
+	testcluster.Eventually(t, func() error {
+		if !complete(nil) || !complete(nil) { // The second is a retry after a lost reply.
+			return hdfs.ErrReplicating
+		}
+		return nil
+	})
+	pipelinetest.WantContent(t, cluster.Client(), path, size)
+}
+
+// colinmarc/hdfs gives up on any answer but StandbyException, and on any DataNode that fails it.
+func TestColinmarcNeedsNoRetryAcrossAFailoverAndBadDataNodes(t *testing.T) {
+	t.Parallel()
+	const blockSize = 4096
+	cluster := minicluster.New(t, minicluster.Options{HA: true, MemoryDisks: true, Settings: pipelinetest.Brisk(steadyActive)})
+	own, ctx := cluster.Client(), t.Context()
+	active, err := cluster.Active(ctx)
+	noError(t, err)
+	standby := map[string]string{"nn1": "nn2", "nn2": "nn1"}[active]
+	content, size := pipelinetest.Content("/file"), int64(0)
+	theirs, err := hdfs.NewClient(hdfs.ClientOptions{
+		Addresses: []string{cluster.Endpoints(active).RPC, cluster.Endpoints("nn3").RPC, cluster.Endpoints(standby).RPC}, User: own.User(),
+	})
+	noError(t, err)
+	defer theirs.Close()
+	w, err := theirs.CreateFile("/file", 3, blockSize, 0o644)
+	noError(t, err)
+	write := func() {
+		t.Helper()
+		n, err := io.CopyN(w, content, 3*blockSize+100)
+		noError(t, err, w.Flush())
+		size += n
+	}
+	write()
+	noError(t, own.NameNode(cluster.Endpoints(active).RPC).Transition(ctx, client.Standby, true))
+	write()
+	noError(t, w.Close())
+
+	// One holder of the last block leaves, and then another has no room for new ones.
+	awaitChoice := func(want int) {
+		t.Helper()
+		testcluster.Eventually(t, func() error {
+			if nodes := cluster.NameNode(standby).Fleet().Choose(fleet.Placement{Count: 3, Size: blockSize}); len(nodes) != want {
+				return fmt.Errorf("%d DataNodes are fit for a block", len(nodes))
+			}
+			return nil
+		})
+	}
+	noError(t, cluster.Stop("dn1"))
+	awaitChoice(2)
+	w, err = theirs.Append("/file")
+	noError(t, err)
+	write()
+	noError(t, w.Close())
+	pipelinetest.WantContent(t, own, "/file", size)
+
+	cluster.Disk("dn2").SetCapacity(1)
+	awaitChoice(1)
+	w, err = theirs.CreateFile("/after", 3, blockSize, 0o644)
+	noError(t, err)
+	write()
+	noError(t, w.Close())
 }

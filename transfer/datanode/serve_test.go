@@ -9,6 +9,7 @@ import (
 	"hash/crc32"
 	"os"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -178,6 +179,36 @@ func TestCopyOrders(t *testing.T) {
 	if got := nodes[3].store.Replicas(); len(got) > 0 {
 		t.Fatalf("the target kept %+v", got)
 	}
+}
+
+// P5: the last chunk grows after a copy has begun. The target gets the stamp, length and checksum of one moment.
+func TestACopyRacesAnAppend(t *testing.T) {
+	nodes := startNodes(t, 2)
+	newBlock(nodes[0]).data(0, 700).end(700).flush()
+	begun, appended := make(chan struct{}), make(chan struct{})
+	nodes[1].failOn(disk.OpCreate, sync.OnceValue(func() error {
+		close(begun)
+		select {
+		case <-appended:
+		case <-t.Context().Done():
+		}
+		return nil
+	}))
+	copied := make(chan error, 1)
+	go func() {
+		source := &host{Store: nodes[0].store, transfers: nodes[0].transfers}
+		copied <- source.Copy(t.Context(), event.Copy{Block: edit.Block{ID: id, Stamp: 1, Length: 700}, Targets: []event.Address{nodes[1].Address()}})
+	}()
+	select {
+	case <-begun:
+	case err := <-copied:
+		t.Fatalf("the copy ended early: %v", err)
+	}
+	setUp{stage: appending, stamp: 1, latest: 2, acked: 700}.open(nodes[0]).data(700, 900).end(900).flush()
+	close(appended)
+	must(t, <-copied)
+	wantReplica(nodes[:1], 2, 900, event.Finalized)
+	wantReplica(nodes[1:], 1, 700, event.Finalized)
 }
 
 func TestLosingTheLastVolumeEndsTheDataNode(t *testing.T) {

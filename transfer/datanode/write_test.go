@@ -81,6 +81,12 @@ func TestGoLibrarysHabits(t *testing.T) {
 	if _, err := nodes[0].ask(packet.OpWriteBlock, setUp{stage: appending, stamp: 0, latest: 0, acked: 9000}.request(nodes)); err == nil {
 		t.Fatal("an append lowered the stamp")
 	}
+
+	// The chunk's checksum is computed anew, which must not bless bytes that came damaged.
+	w = setUp{stage: appending, stamp: 1, latest: 1, acked: 9000}.open(nodes...).data(9000, 9100)
+	w.out[len(w.out)-1] ^= 1
+	w.wantFailure(wire.Status_ERROR_CHECKSUM)
+	wantReplica(nodes, 1, 9000, event.Writing)
 }
 
 // P1: the failed node is named, and the survivors, with a replacement, take packets that they partly hold.
