@@ -27,6 +27,9 @@ func (t *Tree) Apply(txid uint64, e *edit.Edit) (Result, []edit.BlockChange, err
 		return Result{}, nil, fmt.Errorf("apply txid %d: the namespace is already at txid %d", txid, t.v.txid)
 	}
 	t.txid, t.now, t.user, t.changes = txid, e.Time, e.User, nil
+	if len(t.seenBy) > usualSeen { // Clearing takes as long as the map was ever large.
+		t.seenBy = map[edit.InodeID]snapshot{}
+	}
 	clear(t.seenBy)
 	var written file
 	if err := t.apply(e, &written); err != nil {

@@ -106,6 +106,9 @@ func (v *View) seen(id edit.InodeID) snapshot {
 	return v.newestAbove(id, 0, forever).ifHas(id)
 }
 
+// usualSeen is more inodes than an edit asks about, unless it frees a tree.
+const usualSeen = 64
+
 // seen remembers its answers for the length of an edit, which asks about the same ancestors many times.
 func (t *Tree) seen(id edit.InodeID) snapshot {
 	s, known := t.seenBy[id]

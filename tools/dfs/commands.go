@@ -111,7 +111,7 @@ func commands() []command {
 -s  one total for each path
 -h  write sizes as in 1.5 K
 -v  print a header
--x  leave out what only snapshots hold, as TuskFS always does`,
+-x  leave out what only snapshots hold`,
 		},
 		{name: "dus", replacedBy: "du -s"},
 		{
