@@ -127,6 +127,7 @@ func Start(ctx context.Context, o Options) (_ *Feed, err error) {
 	if err != nil {
 		return nil, err
 	}
+	o.Logger.Info("the feed has started", "cursor", f.cursor)
 	ctx, f.stop = context.WithCancel(context.WithoutCancel(ctx))
 	go f.run(ctx, first)
 	return f, nil
@@ -199,12 +200,12 @@ func (f *Feed) run(ctx context.Context, s *session) {
 }
 
 func (f *Feed) pause(ctx context.Context, reason error) {
-	f.heldUp.Store(&reason)
-	f.warn(reason)
+	f.holdUp(reason)
 	_ = clock.Sleep(ctx, f.options.Clock, retryPause) // The caller's next step sees the end of ctx.
 }
 
-func (f *Feed) warn(err error) {
+func (f *Feed) holdUp(err error) {
+	f.heldUp.Store(&err)
 	f.warning.Do(func() { f.options.Logger.Warn("the feed is held up, and keeps trying", "error", err) })
 }
 
@@ -215,10 +216,7 @@ func (f *Feed) follow(ctx context.Context, s *session) error {
 	saver.Go(func() { f.saveEach(ctx, s.history, toSave) })
 	defer func() { cancel(); close(toSave); saver.Wait() }()
 
-	m := newMirror(s.view, from+f.options.SaveAfter, func(c *change.Change) error {
-		f.changes.Add(1)
-		return s.stream.add(ctx, c)
-	})
+	m := newMirror(s.view, f.options.SaveAfter, func(c *change.Change) error { return s.stream.add(ctx, c) })
 	f.txid.Store(from)
 	f.heldUp.Store(nil)
 	s.view = nil // The mirror's fork is all that needs it.
@@ -247,7 +245,7 @@ func (f *Feed) follow(ctx context.Context, s *session) error {
 		if m.resumable != nil {
 			select {
 			case toSave <- m.resumable:
-				m.keepAt, m.resumable = m.resumable.Txid()+f.options.SaveAfter, nil
+				m.resumable = nil
 			default:
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"math"
 	"path/filepath"
+	"time"
 
 	"github.com/tuskfs/tuskfs/journal"
 	"github.com/tuskfs/tuskfs/journal/clock"
@@ -18,7 +19,11 @@ import (
 	"github.com/tuskfs/tuskfs/projections/feed/change"
 )
 
-const defaultSaveAfter = 1_000_000
+// The feed saves its image as often as a NameNode does by default, so its cursor holds no more of the journal than they do.
+const (
+	defaultSaveAfter = 1_000_000
+	savePeriod       = time.Hour
+)
 
 // resumePoint is the latest txid whose namespace can give the stream's last message again, and so all after it.
 func (s *stream) resumePoint() uint64 {
@@ -49,7 +54,7 @@ func (f *Feed) startingView(ctx context.Context, s *stream, log journal.Status) 
 		header, own, ownErr := f.loadOwnImage()
 		if ownErr == nil && header.ClusterID == log.Identity && journal.Txid(header.Txid+1) >= log.First &&
 			(header.Txid == point || header.Txid < point && s.last.Op != change.Exists) {
-			return own, nil
+			return own, f.keepEditsAfter(ctx, own) // The cursor may have been forgotten, or have another name on this host.
 		}
 		f.options.Logger.Info("the feed has no image of its own to resume from, so it asks a NameNode", "txid", point, "error", ownErr)
 		if view, err = at(point); errors.Is(err, checkpoint.ErrForgotten) {
@@ -82,6 +87,10 @@ func (f *Feed) save(ctx context.Context, history string, view *namespace.View) e
 	if err != nil {
 		return fmt.Errorf("save the feed's image: %w", err)
 	}
+	return f.keepEditsAfter(ctx, view)
+}
+
+func (f *Feed) keepEditsAfter(ctx context.Context, view *namespace.View) error {
 	return f.options.Journal.SetCursor(ctx, f.cursor, journal.Txid(view.Txid()+1))
 }
 

@@ -1,6 +1,7 @@
 package feed
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 
@@ -19,17 +20,21 @@ var reader = &namespace.Caller{User: "feed"}
 type mirror struct {
 	tree *namespace.Tree
 	view *namespace.View // It follows the tree.
-	// resumable is a view of txid keepAt or later, from just before an edit that gave a change.
+	emit func(*change.Change) error
+
+	// resumable is a view to save, from just before an edit that gave a change. Once it is taken and set to nil, there
+	// is another when the last is saveAfter edits or a savePeriod old.
 	resumable *namespace.View
-	keepAt    uint64
-	emit      func(*change.Change) error
+	saveAfter uint64
+	keptTxid  uint64
+	keptTime  int64 // Of the first edit after keptTxid.
 
 	stamp change.Change // What the changes of the present edit share, and the next index.
 }
 
-func newMirror(from *namespace.View, keepAt uint64, emit func(*change.Change) error) *mirror {
+func newMirror(from *namespace.View, saveAfter uint64, emit func(*change.Change) error) *mirror {
 	tree := from.Fork(namespace.Options{Superuser: reader.User})
-	return &mirror{tree: tree, view: tree.Peek(), keepAt: keepAt, emit: emit}
+	return &mirror{tree: tree, view: tree.Peek(), emit: emit, saveAfter: saveAfter, keptTxid: from.Txid()}
 }
 
 // list gives a change for everything in the namespace, with which a stream begins.
@@ -70,7 +75,8 @@ func (m *mirror) apply(record journal.Record) error {
 		return unplayable(txid, err)
 	}
 	var before *namespace.View
-	if m.resumable == nil && m.view.Txid() >= m.keepAt {
+	m.keptTime = cmp.Or(m.keptTime, e.Time)
+	if m.resumable == nil && (m.view.Txid() >= m.keptTxid+m.saveAfter || e.Time-m.keptTime >= savePeriod.Milliseconds()) {
 		before = m.tree.View()
 	}
 	doomed, oldLength := m.lookBefore(e)
@@ -84,7 +90,7 @@ func (m *mirror) apply(record journal.Record) error {
 		}
 	}
 	if err = m.describe(e, oldLength); before != nil && m.stamp.Index > 0 {
-		m.resumable = before
+		m.resumable, m.keptTxid, m.keptTime = before, before.Txid(), e.Time
 	}
 	return err
 }

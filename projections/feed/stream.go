@@ -82,6 +82,10 @@ func (s *stream) end(ctx context.Context) (sequence uint64, last change.Change, 
 	if info.State.Msgs == 0 {
 		return 0, last, fatal{fmt.Errorf("the stream %s has been emptied, so nothing says where to resume: delete it to begin anew", s.options.Stream)}
 	}
+	// The store syncs its files one by one, so a power cut can take the end of one and leave the next.
+	if lost := info.State.LastSeq - info.State.FirstSeq + 1 - info.State.Msgs; lost > 0 && s.server != nil {
+		return 0, last, fatal{fmt.Errorf("the stream %s has lost %d messages from its middle: empty %s to begin anew", s.options.Stream, lost, s.options.Dir)}
+	}
 	message, err := s.handle.GetMsg(ctx, info.State.LastSeq)
 	if err != nil {
 		return 0, last, err
@@ -110,14 +114,18 @@ func (s *stream) flush(ctx context.Context) error {
 		if err == nil {
 			break
 		}
-		s.options.Logger.Debug("the stream did not take a message", "error", err)
-		if s.sequence == 0 {
+		before := s.sequence
+		if before == 0 {
 			return errors.Join(errDiverged, err)
 		}
 		if err := s.catchUp(ctx); err != nil {
 			return err
 		}
+		if s.sequence == before { // Else another feed was merely quicker.
+			s.holdUp(fmt.Errorf("the stream takes no message: %w", err))
+		}
 	}
+	s.heldUp.Store(nil)
 	return nil
 }
 
@@ -140,6 +148,7 @@ func (s *stream) send(ctx context.Context) (err error) {
 	if _, err := s.js.PublishMsg(ctx, &message, jetstream.WithRetryAttempts(0)); err != nil {
 		return err
 	}
+	s.changes.Add(uint64(len(s.waiting)))
 	s.sequence, s.last, s.waiting = s.sequence+uint64(len(s.waiting)), s.waiting[len(s.waiting)-1], s.waiting[:0]
 	return nil
 }
@@ -155,7 +164,7 @@ func (s *stream) catchUp(ctx context.Context) error {
 		case isFatal(err) || errors.Is(err, jetstream.ErrStreamNotFound):
 			return err
 		case err != nil:
-			s.warn(err)
+			s.holdUp(err)
 			continue
 		case sequence < s.sequence || s.last.After(&last) || last.Op == change.Exists && last.Txid != s.last.Txid:
 			return errDiverged

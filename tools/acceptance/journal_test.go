@@ -131,6 +131,21 @@ func TestJournalCommandsKeepLinesAsTheyAre(t *testing.T) {
 	l.run("roll").Must(t)
 	tooLong := l.appendText("kept\n" + strings.Repeat("z", journal.MaxRecordBytes+1) + "\nnever\n")
 	wantRefusal(t, tooLong, "line 2", strconv.Itoa(journal.MaxRecordBytes))
+	options, err := l.Config().Journal()
+	if err != nil {
+		t.Fatal(err)
+	}
+	log, err := journal.Open(t.Context(), l.uri, options)
+	if err == nil {
+		err = errors.Join(log.SetCursor(t.Context(), "retired", 1), log.Close())
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	l.run("forget", "--cursor", "retired").Must(t) // Or it would hold back the purge.
+	if said := l.run("forget", "--cursor", "retired").Must(t); !strings.Contains(said, "no cursor") {
+		t.Errorf("forgetting it again: %q", said)
+	}
 	l.run("purge", "--before", strings.TrimSpace(tooLong.Stdout)).Must(t)
 	l.wantTail(tooLong.Stdout, []string{"kept"})
 	wantRefusal(t, l.run("tail", "--from", "2"), "purged")

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -236,6 +238,80 @@ func TestAFeedResumesFromTheImageThatItSaved(t *testing.T) {
 	f = s.feed(o)
 	defer f.Close()
 	feedtest.Check(t, s.connect(f), s.Client())
+}
+
+// The test cuts one of the store's two files short, as a power cut may.
+func TestAPowerCutLeavesNoSilentGap(t *testing.T) {
+	for file, mendable := range map[string]bool{"1.blk": false, "2.blk": true} {
+		t.Run(file, func(t *testing.T) {
+			t.Parallel()
+			s, ctx := newSite(t, minicluster.Options{MemoryDisks: true}), t.Context()
+			o := feed.Options{Dir: t.TempDir(), MaxBytes: 120_000} // So a file holds 32,000 bytes.
+			f := s.feed(o)
+			const depth = 110
+			s.must(s.Client().MkdirAll(ctx, strings.Repeat("/d", depth), 0o755))
+			// consume gives what a durable consumer gets, up to a path.
+			var last change.Change
+			consume := func(end string) (paths []string) {
+				conn := s.connect(f)
+				defer conn.Close()
+				js, _ := jetstream.New(conn)
+				consumer, err := js.CreateOrUpdateConsumer(ctx, feed.DefaultStream, jetstream.ConsumerConfig{Durable: "kept", MaxAckPending: 1})
+				s.must(err)
+				for last.Path != end {
+					message, err := consumer.Next(jetstream.FetchMaxWait(time.Minute))
+					s.must(err)
+					c, err := change.Decode(message.Data())
+					if s.must(errors.Join(err, message.DoubleAck(ctx))); c.After(&last) {
+						last, paths = c, append(paths, c.Path)
+					}
+				}
+				return paths
+			}
+			consume(strings.Repeat("/d", depth))
+			store := filepath.Join(o.Dir, "jetstream", "feed", "streams", feed.DefaultStream, "msgs")
+			s.must(f.Close())
+			s.must(errors.Join(os.Truncate(filepath.Join(store, file), 1000), s.Client().MkdirAll(ctx, "/later/on", 0o755)))
+			if !mendable {
+				s.must(os.Remove(filepath.Join(store, "index.db"))) // A clean stop wrote it.
+				if _, err := s.start(o); err == nil || !strings.Contains(err.Error(), "from its middle") {
+					t.Fatalf("a stream with a hole: %v", err)
+				}
+				return
+			}
+			f = s.feed(o)
+			defer f.Close()
+			if got := consume("/later/on"); !slices.Equal(got, []string{"/later", "/later/on"}) {
+				t.Errorf("the consumer went on with %v", got)
+			}
+			feedtest.Check(t, s.connect(f), s.Client())
+		})
+	}
+}
+
+func TestAFeedSaysWhenItsStreamRefusesMessages(t *testing.T) {
+	t.Parallel()
+	s, ctx := newSite(t, minicluster.Options{MemoryDisks: true}), t.Context()
+	f := s.feed(feed.Options{Dir: t.TempDir()})
+	defer f.Close()
+	feedtest.Check(t, s.connect(f), s.Client())
+	conn, err := nats.Connect(url(f, bus.ReadWrite(s.secret)))
+	s.must(err)
+	defer conn.Close()
+	js, _ := jetstream.New(conn)
+	stream, err := js.Stream(ctx, feed.DefaultStream)
+	s.must(err)
+	config := stream.CachedInfo().Config
+	for _, config.MaxMsgSize = range []int32{1, -1} {
+		_, err = js.UpdateStream(ctx, config)
+		s.must(errors.Join(err, s.Client().Mkdir(ctx, fmt.Sprint("/", config.MaxMsgSize), 0o755)))
+		for deadline := time.Now().Add(time.Minute); (f.Stats().HeldUp != "") != (config.MaxMsgSize > 0); time.Sleep(10 * time.Millisecond) {
+			if time.Now().After(deadline) {
+				t.Fatalf("with a limit of %d bytes: %+v", config.MaxMsgSize, f.Stats())
+			}
+		}
+	}
+	feedtest.Check(t, conn, s.Client())
 }
 
 func TestADeletedStreamIsBegunAnew(t *testing.T) {

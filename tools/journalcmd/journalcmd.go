@@ -39,7 +39,7 @@ func Commands() []*cobra.Command {
 	}
 	root.PersistentFlags().StringArrayVarP(&f.definitions, "define", "D", nil, "change one setting, as `KEY=VALUE`")
 	root.PersistentFlags().DurationVar(&f.timeout, "timeout", 30*time.Second, "how long to wait for a majority, and for another writer's lease")
-	root.AddCommand(f.create(), f.append(), f.tail(), f.status(), f.roll(), f.purge(), f.verify(), f.credentials())
+	root.AddCommand(f.create(), f.append(), f.tail(), f.status(), f.roll(), f.purge(), f.forget(), f.verify(), f.credentials())
 	return []*cobra.Command{root}
 }
 
@@ -129,6 +129,24 @@ func (f *family) purge() *cobra.Command {
 	})
 	command.Flags().Uint64Var(&before, "before", 0, "the oldest `TXID` that must be kept")
 	cobra.CheckErr(command.MarkFlagRequired("before"))
+	return command
+}
+
+func (f *family) forget() *cobra.Command {
+	var name string
+	command := f.onLog("forget", "Delete the cursor of a tailer that is gone for good", func(command *cobra.Command, log *journal.Log) error {
+		status, err := log.Status(command.Context())
+		if err != nil {
+			return err
+		}
+		if _, ok := status.Cursors[name]; !ok {
+			_, err = fmt.Fprintf(command.OutOrStdout(), "The log has no cursor %q. `tuskfs journal status` lists them.\n", name)
+			return err
+		}
+		return log.DeleteCursor(command.Context(), name)
+	})
+	command.Flags().StringVar(&name, "cursor", "", "its `NAME`, as status shows it")
+	cobra.CheckErr(command.MarkFlagRequired("cursor"))
 	return command
 }
 
