@@ -3,6 +3,7 @@ package namenode
 import (
 	"context"
 	"errors"
+	"hash/maphash"
 	"maps"
 	"slices"
 	"sync"
@@ -31,10 +32,18 @@ const (
 type leases struct {
 	mu         sync.Mutex
 	began      time.Time
-	renewed    map[string]time.Time
+	renewed    map[holderKey]time.Time
 	recoveries map[edit.InodeID]chan struct{} // Closed when the attempt ends.
 	retries    map[edit.InodeID]retry         // Of lapsed files that were due before.
 }
+
+// A holderKey stands for a holder's name, so that renewals under made-up names cost little memory. Were two names to
+// share one, a lease would only lapse later.
+type holderKey uint64
+
+var holderSeed = maphash.MakeSeed()
+
+func keyOf(holder string) holderKey { return holderKey(maphash.String(holderSeed, holder)) }
 
 type retry struct {
 	at    time.Time
@@ -44,20 +53,20 @@ type retry struct {
 func (l *leases) reset(now time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.began, l.renewed, l.retries = now, map[string]time.Time{}, nil
+	l.began, l.renewed, l.retries = now, map[holderKey]time.Time{}, nil
 }
 
 func (l *leases) renew(holder string, now time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.renewed[holder] = now
+	l.renewed[keyOf(holder)] = now
 }
 
 // lapsed tells whether a file's writer has been silent for longer than limit, or has lost the lease already.
 func (l *leases) lapsed(file *namespace.OpenFile, limit time.Duration, now time.Time) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	renewed, known := l.renewed[file.Holder]
+	renewed, known := l.renewed[keyOf(file.Holder)]
 	if !known {
 		renewed = l.began
 	}
@@ -87,10 +96,10 @@ func (l *leases) due(lapsed []edit.InodeID, now time.Time) []edit.InodeID {
 }
 
 // forget drops those who have no open file. A recent one's may not be committed yet.
-func (l *leases) forget(writers map[string]bool, now time.Time) {
+func (l *leases) forget(writers map[holderKey]bool, now time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	maps.DeleteFunc(l.renewed, func(holder string, renewed time.Time) bool {
+	maps.DeleteFunc(l.renewed, func(holder holderKey, renewed time.Time) bool {
 		return !writers[holder] && now.Sub(renewed) > electionPatience
 	})
 }
@@ -98,9 +107,7 @@ func (l *leases) forget(writers map[string]bool, now time.Time) {
 // RenewLease renews all of a holder's leases. Unlike Apache's it works in safe mode, so that writers outlast it.
 func (n *NameNode) RenewLease(call Call, holder string, answer func()) {
 	n.ReadActive(call, func(*namespace.View) {
-		if len(holder) <= namespace.MaxNameLength {
-			n.leases.renew(holder, n.clock.Now())
-		}
+		n.leases.renew(holder, n.clock.Now())
 		answer()
 	})
 }
@@ -254,23 +261,22 @@ func (n *NameNode) recoverOrphan(ctx context.Context, orphan *namespace.OpenFile
 // expireLeases recovers the files whose writers are past the hard limit, and those whose recovery has not ended.
 func (n *NameNode) expireLeases(ctx context.Context) {
 	clock.Every(ctx, n.clock, leaseCheckPeriod, func() {
-		if n.InSafeMode() {
-			return
-		}
-		now, view, writers := n.clock.Now(), n.View(), map[string]bool{}
+		now, view, writers := n.clock.Now(), n.View(), map[holderKey]bool{}
 		lapsed := map[edit.InodeID]namespace.OpenFile{}
 		for file := range view.Orphans() {
 			lapsed[file.ID] = file
 		}
 		for file := range view.OpenFiles(0) {
-			writers[file.Holder] = true
+			writers[keyOf(file.Holder)] = true
 			if n.leases.lapsed(&file, n.options.LeaseHardLimit, now) {
 				lapsed[file.ID] = file
 			}
 		}
+		if n.leases.forget(writers, now); n.InSafeMode() {
+			return
+		}
 		for _, id := range n.leases.due(slices.Sorted(maps.Keys(lapsed)), now) {
 			n.startRecovery(new(lapsed[id]))
 		}
-		n.leases.forget(writers, now)
 	})
 }

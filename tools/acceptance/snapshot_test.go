@@ -181,7 +181,7 @@ func TestASnapshotsBlockIsRepairedAfterItsOpenFileIsDeleted(t *testing.T) {
 func TestUndeleteAfterAFailoverAndARestart(t *testing.T) {
 	t.Parallel()
 	cluster := testcluster.Start(t, testcluster.Options{HA: true, DataNodes: 1, Settings: map[string]string{
-		"dfs.replication": "1", "tuskfs.undelete.min-free-percent": "0",
+		"dfs.replication": "1",
 	}})
 	c, paths := cluster.Client(), []string{"/tree/a", "/tree/sub/b", "/tree/sub/c"}
 	for _, path := range append(paths, "/secret") {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"path/filepath"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -88,6 +89,11 @@ func TestSoak(t *testing.T) {
 	t.Logf("%d clients took %d steps. The peak of each quarter of the run:", soakClients, steps.Load())
 	for _, daemon := range watched {
 		daemon.requireLevel(t)
+	}
+	for _, name := range cluster.Names(layout.NameNode, layout.DataNode) {
+		if log := cluster.Process(name).Stderr(); strings.Contains(log, " panicked") {
+			t.Errorf("%s survived a panic", name)
+		}
 	}
 }
 

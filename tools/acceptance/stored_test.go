@@ -32,7 +32,7 @@ func startStored(t *testing.T, dir string) *testcluster.Up {
 	t.Helper()
 	const century = "36500d"
 	return testcluster.StartUp(t, dir, "--ha", "--feed", "-D", "tuskfs.undelete.window="+century, "-D", "tuskfs.history.window="+century,
-		"-D", "tuskfs.undelete.min-free-percent=0", "-D", "dfs.namenode.accesstime.precision=3153600000000",
+		"-D", "dfs.namenode.accesstime.precision=3153600000000",
 		"-D", "dfs.namenode.fs-limits.min-block-size=0", "-D", "dfs.namenode.safemode.extension=0")
 }
 

@@ -38,7 +38,7 @@ func New(t T, options Options) *Cluster {
 	if err := config.CreateSecret(secret); err != nil {
 		t.Fatal(err)
 	}
-	settings := config.SecretFile(secret)
+	settings := config.ForTests(secret)
 	maps.Copy(settings, options.Settings)
 	options.Settings = settings
 

@@ -39,7 +39,7 @@ func TestEveryCommandsHelpHasAnExample(t *testing.T) {
 }
 
 func TestTheExamplesRun(t *testing.T) {
-	cluster := minicluster.New(t, minicluster.Options{HA: true, Settings: map[string]string{"tuskfs.undelete.min-free-percent": "0"}}) // However full this disk is.
+	cluster := minicluster.New(t, minicluster.Options{HA: true})
 	t.Setenv("HADOOP_CONF_DIR", cluster.ConfDir())
 	t.Chdir(t.TempDir())
 	if err := os.WriteFile("orders.csv", []byte("1,tea\n"), 0o600); err != nil {

@@ -47,7 +47,7 @@ func Start(t testing.TB, options Options) *Cluster {
 	c := &Cluster{t: t, dir: t.TempDir(), processes: map[string]*Process{}, away: map[string]bool{}, own: map[string]map[string]string{}}
 	secret := filepath.Join(c.dir, "secret")
 	c.must(config.CreateSecret(secret))
-	settings := config.SecretFile(secret)
+	settings := config.ForTests(secret)
 	maps.Copy(settings, options.Settings)
 	var err error
 	c.Layout, err = layout.New(layout.Shape{

@@ -20,7 +20,7 @@ type Up struct {
 // StartUp runs `tuskfs up` on free ports with its data in dir, and returns once it is ready.
 func StartUp(t testing.TB, dir string, args ...string) *Up {
 	t.Helper()
-	return Ready(Spawn(t, Command(t, append([]string{"up", "--port", "0", "--dir", dir}, args...)...)))
+	return Ready(Spawn(t, Command(t, append([]string{"up", "--port", "0", "--dir", dir, "-D", config.KeyUndeleteMinFree + "=0"}, args...)...)))
 }
 
 // Ready waits for the line that `tuskfs up` prints.
