@@ -35,7 +35,7 @@ func (w *Writer) attachTraces(now time.Time, messages []protocol.Message) []prot
 		request := &messages[i].Request
 		count, _ := request.Records.Count()
 		for _, record := range w.traced {
-			if request.From <= record.txid && record.txid < request.From+Txid(count) {
+			if request.From <= record.txid && record.txid < request.From+count {
 				request.Traces = append(request.Traces, record.parent)
 			}
 		}

@@ -170,7 +170,10 @@ func TestOtherSitesPagesAreRefused(t *testing.T) {
 			r.Header.Set(name, value)
 		}
 		r.Host = r.Header.Get("Host")
-		response := must(Client{}.Do(r))
+		response, err := Client{}.Do(r)
+		if err != nil {
+			t.Fatal(err)
+		}
 		_ = response.Body.Close()
 		if response.StatusCode != want || want != 431 && response.Header.Get("X-Content-Type-Options") != "nosniff" {
 			t.Errorf("%.80s: got %d with %v, want %d", request, response.StatusCode, response.Header, want)

@@ -39,13 +39,15 @@ var workloads = map[string]workload{
 	"create":             {start: each(func(t thread, n int) error { return t.client.WriteFile(t.ctx, t.fresh("/part-", n), nil) })},
 	"rename":             {start: renames},
 	"write-then-observe": {observes: true, start: each(writeThenObserve)},
-	"write-small":        {start: each(func(t thread, n int) error { return t.client.WriteFile(t.ctx, t.fresh("/part-", n), t.data[:smallBytes]) })},
-	"read-small":         {reads: small, start: each(readSmall)},
-	"write":              {start: appends(mebibyte, func(*client.Writer) error { return nil })},
-	"hflush":             {start: appends(smallBytes, (*client.Writer).Flush)},
-	"hsync":              {start: appends(smallBytes, (*client.Writer).Sync)},
-	"read":               {reads: big, start: reads(readNext)},
-	"pread":              {reads: big, start: reads(readAnywhere)},
+	"write-small": {start: each(func(t thread, n int) error {
+		return t.client.WriteFile(t.ctx, t.fresh("/part-", n), t.data[:smallBytes])
+	})},
+	"read-small": {reads: small, start: each(readSmall)},
+	"write":      {start: appends(mebibyte, func(*client.Writer) error { return nil })},
+	"hflush":     {start: appends(smallBytes, (*client.Writer).Flush)},
+	"hsync":      {start: appends(smallBytes, (*client.Writer).Sync)},
+	"read":       {reads: big, start: reads(readNext)},
+	"pread":      {reads: big, start: reads(readAnywhere)},
 }
 
 // A thread is what a step works with.

@@ -113,7 +113,7 @@ func TestPacketsWaitInTheSocketWhileAcksAreMissing(t *testing.T) {
 	for at := range int64(packets) {
 		w.data(at, at+1)
 	}
-	go w.Write(slices.Clone(w.out))
+	go func(out []byte) { _, _ = w.Write(out) }(slices.Clone(w.out))
 	w.out = nil
 	length := func() int64 { return nodes[0].store.Replicas()[0].Length }
 	eventually(t, "the first node is far ahead", func() bool { return length() >= 1024 })
@@ -145,7 +145,7 @@ func TestStalledCallersAreDropped(t *testing.T) {
 	// This reader takes no byte of its answer.
 	ours, theirs := net.Pipe()
 	defer ours.Close()
-	go packet.WriteOp(ours, packet.OpReadBlock, permit(readRequest(id, 0, 0)))
+	go func() { _ = packet.WriteOp(ours, packet.OpReadBlock, permit(readRequest(id, 0, 0))) }()
 	n.transfers.converse(t.Context(), distantConn{theirs, loopback})
 	n.awaitIdle()
 }

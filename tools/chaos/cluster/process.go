@@ -32,7 +32,10 @@ func (n *Node) spawn() (*process, error) {
 	order, orderErr := json.Marshal(order{
 		Name: n.Name, ConfDir: n.confDir(), DataDir: n.DataDir(), Address: n.cluster.Endpoints(n.Name).RPC, Formats: n.formats, ClockOffset: n.offset,
 	})
-	log, logErr := os.OpenFile(n.logName(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	log, err := os.OpenFile(n.logName(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return nil, err
+	}
 	defer log.Close()
 	disk, diskEnd, diskErr := newPipes()
 	defer diskEnd.Close()
@@ -44,7 +47,7 @@ func (n *Node) spawn() (*process, error) {
 	command.Stdout, command.Stderr = log, log
 	command.ExtraFiles = []*os.File{diskEnd.in, diskEnd.out, controlEnd.in, controlEnd.out}
 	command.SysProcAttr = diesWithMachine()
-	err := errors.Join(programErr, orderErr, logErr, diskErr, controlErr)
+	err = errors.Join(programErr, orderErr, diskErr, controlErr)
 	if err == nil {
 		err = n.machine.Do(command.Start)
 	}

@@ -102,7 +102,8 @@ func (s *server) onHandle(r Request, reply *Reply) (err error) {
 	if r.Method == closeHandle {
 		return handle.Close()
 	}
-	file, count := handle.(disk.File), 0
+	file := handle.(disk.File)
+	var count int
 	switch r.Method {
 	case readAt:
 		data := make([]byte, r.Length)
