@@ -36,7 +36,11 @@ func TestDaemonsRefuseAFolderOrPortInUse(t *testing.T) {
 		"dn1": {"datanode", "dfs.datanode.data.dir", "dfs.datanode.address dfs.datanode.ipc.address dfs.datanode.http.address"},
 	} {
 		otherFolder := cluster.DaemonCommand(name, keys.command, "-D", keys.folder+"="+t.TempDir())
-		wantRefusal(t, testcluster.Run(t, otherFolder), cluster.Endpoints(name).RPC, "address already in use")
+		first := cluster.Endpoints(name).RPC
+		if keys.command == "datanode" {
+			first = cluster.Endpoints(name).Data
+		}
+		wantRefusal(t, testcluster.Run(t, otherFolder), first, "address already in use")
 		otherPorts := cluster.DaemonCommand(name, keys.command)
 		for key := range strings.FieldsSeq(keys.ports) {
 			otherPorts.Args = append(otherPorts.Args, "-D", key+"=127.0.0.1:0")

@@ -116,16 +116,20 @@ func parseSpecs(words []string) (specs []spec, err error) {
 	return specs, nil
 }
 
-func run(ctx context.Context, env *cli.Env, args []string) (err error) {
+func run(ctx context.Context, env *cli.Env, args []string) error {
 	r, err := parse(args)
 	if err != nil {
 		return err
 	}
+	return r.run(ctx, env, fullScale)
+}
+
+func (r request) run(ctx context.Context, env *cli.Env, size scale) (err error) {
 	options, err := env.Config.Client(r.authority)
 	if err != nil {
 		return err
 	}
-	s, err := openSite(ctx, options, r.dir)
+	s, err := openSite(ctx, options, r.dir, size)
 	if err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package bench
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -14,17 +15,15 @@ import (
 )
 
 func TestEveryWorkloadRunsAndLeavesNothing(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it writes and reads hundreds of megabytes")
-	}
-	cluster := minicluster.New(t, minicluster.Options{HA: true, DataNodes: 1, Settings: map[string]string{"dfs.replication": "1"}})
+	cluster := minicluster.New(t, minicluster.Options{HA: true, DataNodes: 1, MemoryDisks: true, Settings: map[string]string{"dfs.replication": "1"}})
 	args := []string{"--seconds", "0.01", "--json", "--dir", "/scratch"}
 	names := slices.Sorted(maps.Keys(workloads))
 	for _, name := range names {
 		args = append(args, name+":2")
 	}
 	var out bytes.Buffer
-	if err := run(t.Context(), &cli.Env{Stdout: &out, Config: cluster.Config()}, args); err != nil {
+	request, err := parse(args)
+	if err := errors.Join(err, request.run(t.Context(), &cli.Env{Stdout: &out, Config: cluster.Config()}, scale{2, 5, 2})); err != nil {
 		t.Fatal(err)
 	}
 	lines := json.NewDecoder(&out)
@@ -45,12 +44,12 @@ func TestEveryWorkloadRunsAndLeavesNothing(t *testing.T) {
 func TestAWrongAnswerOrAMissingObserverIsAnError(t *testing.T) {
 	cluster := minicluster.New(t, minicluster.Options{DataNodes: 1, MemoryDisks: true, Settings: map[string]string{"dfs.replication": "1"}})
 	options, _ := cluster.Config().Client("")
-	s, err := openSite(t.Context(), options, "/")
+	s, err := openSite(t.Context(), options, "/", scale{smallFiles: 1})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer s.close(t.Context())
-	s.smallFiles, s.filled[small] = s.smallFiles[:1], true
+	s.filled[small] = true
 	if err := s.client.WriteFile(t.Context(), s.smallFiles[0], make([]byte, smallBytes)); err != nil {
 		t.Fatal(err)
 	}

@@ -16,11 +16,14 @@ import (
 const (
 	mebibyte   = 1 << 20
 	smallBytes = 4 << 10
-	folders    = 100 // And as many files in each.
-	smallFiles = 500
-	bigMiB     = 256
+	listed     = 100 // Files in each folder of the tree.
 	fillers    = 32
 )
+
+// A scale is how much the workloads have to read.
+type scale struct{ folders, smallFiles, bigMiB int }
+
+var fullScale = scale{folders: 100, smallFiles: 500, bigMiB: 256}
 
 // A site is a folder of the cluster that belongs to one run.
 type site struct {
@@ -31,18 +34,20 @@ type site struct {
 	data     []byte // One MiB.
 	filled   map[*fixture]bool
 	rounds   int
+	bigMiB   int
 
 	treeFiles, smallFiles []string
 }
 
-func openSite(ctx context.Context, options client.Options, parent string) (s *site, err error) {
+func openSite(ctx context.Context, options client.Options, parent string, size scale) (s *site, err error) {
 	options.ObserverReads = false
 	s = &site{options: options, dir: path.Join(parent, "tuskfs-bench-"+rand.Text()[:8]), data: make([]byte, mebibyte), filled: map[*fixture]bool{}}
+	s.bigMiB = size.bigMiB
 	rand.Read(s.data)
-	for n := range folders * folders {
-		s.treeFiles = append(s.treeFiles, fmt.Sprintf("%s/db/table/day=%d/part-%d", s.dir, n/folders, n%folders))
+	for n := range size.folders * listed {
+		s.treeFiles = append(s.treeFiles, fmt.Sprintf("%s/db/table/day=%d/part-%d", s.dir, n/listed, n%listed))
 	}
-	for n := range smallFiles {
+	for n := range size.smallFiles {
 		s.smallFiles = append(s.smallFiles, fmt.Sprintf("%s/small/part-%d", s.dir, n))
 	}
 	if s.client, err = client.New(options); err != nil {
@@ -85,7 +90,7 @@ var (
 		if err != nil {
 			return err
 		}
-		for i := 0; i < bigMiB && err == nil; i++ {
+		for i := 0; i < s.bigMiB && err == nil; i++ {
 			_, err = w.Write(s.data)
 		}
 		return errors.Join(err, w.Close())

@@ -86,7 +86,7 @@ func (t thread) stat(c *client.Client) error {
 func list(t thread, _ int) error {
 	name := path.Dir(anyOf(t.treeFiles))
 	entries, err := t.client.ReadDir(t.ctx, name)
-	return expect(err, len(entries) == folders, name)
+	return expect(err, len(entries) == listed, name)
 }
 
 func locate(t thread, _ int) error {
@@ -141,7 +141,7 @@ func appends(size int, flush func(*client.Writer) error) func(context.Context, *
 			if _, err := w.Write(s.data[:size]); err != nil {
 				return err
 			}
-			if written += int64(size); written >= bigMiB*mebibyte {
+			if written += int64(size); written >= int64(s.bigMiB)*mebibyte {
 				return finish()
 			}
 			return flush(w)
@@ -166,7 +166,7 @@ func reads(step func(r *client.Reader, buffer []byte, n int) (at, size int, err 
 }
 
 func readNext(r *client.Reader, buffer []byte, n int) (at, size int, err error) {
-	if _, err = r.Seek(int64(n%bigMiB)*mebibyte, io.SeekStart); err == nil {
+	if _, err = r.Seek(int64(n)*mebibyte%r.Size(), io.SeekStart); err == nil {
 		_, err = io.ReadFull(r, buffer)
 	}
 	return 0, mebibyte, err
@@ -174,6 +174,6 @@ func readNext(r *client.Reader, buffer []byte, n int) (at, size int, err error) 
 
 func readAnywhere(r *client.Reader, buffer []byte, _ int) (at, size int, err error) {
 	at = rand.IntN(mebibyte - preadBytes)
-	_, err = r.ReadAt(buffer[:preadBytes], rand.Int64N(bigMiB)*mebibyte+int64(at))
+	_, err = r.ReadAt(buffer[:preadBytes], rand.Int64N(r.Size()/mebibyte)*mebibyte+int64(at))
 	return at, preadBytes, err
 }
