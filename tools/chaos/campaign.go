@@ -124,7 +124,7 @@ func (c *campaign) runRounds(ctx context.Context, schedule *fault.Schedule) erro
 	}
 	c.tally = tally{started: time.Now(), byKind: map[string]map[layout.Kind]int{}}
 	for c.tally.rounds < c.rounds || time.Since(c.tally.started) < c.duration {
-		if err := c.round(ctx, schedule.Round(c.steps)); err != nil {
+		if err := c.round(ctx, schedule.Round(c.steps, c.overlap)); err != nil {
 			return fmt.Errorf("round %d: %w", c.tally.rounds+1, err)
 		}
 		c.say("%s", &c.tally)

@@ -29,6 +29,7 @@ type options struct {
 	seed          uint64
 	duration      time.Duration
 	rounds, steps int
+	overlap       int
 	faults        []string
 	longest       time.Duration
 	patience      time.Duration
@@ -42,7 +43,8 @@ func parseFlags() options {
 	flag.Uint64Var(&o.seed, "seed", uint64(rand.Uint32()), "decides the faults and the clients' calls")
 	flag.DurationVar(&o.duration, "duration", 0, "begin new rounds for this long")
 	flag.IntVar(&o.rounds, "rounds", 1, "the least number of rounds; each ends with healing and all checks")
-	flag.IntVar(&o.steps, "steps", 8, "steps in a round; each is one to three overlapping faults")
+	flag.IntVar(&o.steps, "steps", 8, "steps in a round; the clients must be served between two")
+	flag.IntVar(&o.overlap, "overlap", 3, "the most faults in a step")
 	flag.Func("faults", "use only these, each as FAULT or FAULT:jn, nn, dn or feed: "+strings.Join(fault.Names(), ","), func(list string) error {
 		o.faults = strings.Split(list, ",")
 		return nil
@@ -59,8 +61,8 @@ func parseFlags() options {
 		return nil
 	})
 	flag.Parse()
-	if flag.NArg() > 0 || o.steps < 1 || o.rounds < 1 {
-		fmt.Fprintln(os.Stderr, "chaos takes only flags, and at least one round of one step; see -help")
+	if flag.NArg() > 0 || min(o.rounds, o.steps, o.overlap) < 1 {
+		fmt.Fprintln(os.Stderr, "chaos takes only flags, and at least one round of one step of one fault; see -help")
 		os.Exit(2)
 	}
 	return o

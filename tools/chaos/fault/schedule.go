@@ -75,9 +75,9 @@ func NewSchedule(seed uint64, chosen []string, longest time.Duration) (*Schedule
 	return s, nil
 }
 
-// Round returns the steps to take between two healings. Data is destroyed only at its start, while every copy is whole,
-// and on one daemon of a kind at most: no more than that is promised to be survived.
-func (s *Schedule) Round(steps int) []Step {
+// Round returns the steps to take between two healings, with up to overlap faults in each. Data is destroyed only at its
+// start, while every copy is whole, and on one daemon of a kind at most: no more than that is promised to be survived.
+func (s *Schedule) Round(steps, overlap int) []Step {
 	round := make([]Step, steps)
 	for range min(2, len(s.destructive.all)) {
 		next := s.draw(&s.destructive)
@@ -92,7 +92,7 @@ func (s *Schedule) Round(steps int) []Step {
 		if len(s.passing.all) == 0 {
 			return round[:1]
 		}
-		for count := oneOf(s.random, 1, 1, 2, 2, 3); len(round[i]) < count; {
+		for count := 1 + s.random.IntN(overlap); len(round[i]) < count; {
 			round[i] = append(round[i], s.draw(&s.passing))
 		}
 		round[i][0].After = 0

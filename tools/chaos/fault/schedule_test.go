@@ -15,7 +15,7 @@ func rounds(t *testing.T, seed uint64, count int, chosen ...string) (all [][]Ste
 		t.Fatal(err)
 	}
 	for range count {
-		all = append(all, schedule.Round(8))
+		all = append(all, schedule.Round(8, 3))
 	}
 	return all
 }
