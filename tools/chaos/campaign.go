@@ -150,7 +150,7 @@ func (c *campaign) round(ctx context.Context, steps []fault.Step) error {
 			return c.checker.Healed(ctx)
 		})
 	}
-	if err != nil && history != nil {
+	if err = errors.Join(c.cluster.CheckLogs(), err); err != nil {
 		err = errors.Join(err, history.Save(filepath.Join(c.dir, "history.txt")))
 	}
 	if err == nil {
