@@ -123,11 +123,12 @@ func (c *campaign) runRounds(ctx context.Context, schedule *fault.Schedule) erro
 		return err
 	}
 	c.tally = tally{started: time.Now(), byKind: map[string]map[layout.Kind]int{}}
-	for c.tally.rounds < c.rounds || time.Since(c.tally.started) < c.duration {
+	for c.tally.rounds < c.rounds || c.tally.rarest(schedule.Kinds()) < c.each || time.Since(c.tally.started) < c.duration {
 		if err := c.round(ctx, schedule.Round(c.steps, c.overlap)); err != nil {
 			return fmt.Errorf("round %d: %w", c.tally.rounds+1, err)
 		}
 		c.say("%s", &c.tally)
+		c.log.Info("so far", "faults", c.tally.byKind)
 	}
 	return nil
 }
@@ -160,6 +161,7 @@ func (c *campaign) round(ctx context.Context, steps []fault.Step) error {
 	return err
 }
 
+// takeSteps leaves in each step the faults that met something, since only those count.
 func (c *campaign) takeSteps(ctx context.Context, steps []fault.Step, clients *workload.Workload) error {
 	serves := func(ctx context.Context) error {
 		if err := c.cluster.AwaitRunning(ctx); err != nil {
@@ -173,11 +175,14 @@ func (c *campaign) takeSteps(ctx context.Context, steps []fault.Step, clients *w
 			return nil
 		})
 	}
-	for _, step := range steps {
+	for i, step := range steps {
 		if err := c.patiently(ctx, "serve between faults", serves); err != nil {
 			return err
 		}
-		if err := c.patiently(ctx, "inject", func(ctx context.Context) error { return step.Run(ctx, c.cluster, clients, c.log) }); err != nil {
+		if err := c.patiently(ctx, "inject", func(ctx context.Context) (err error) {
+			steps[i], err = step.Run(ctx, c.cluster, clients, c.log)
+			return err
+		}); err != nil {
 			return err
 		}
 	}

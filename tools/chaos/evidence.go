@@ -29,7 +29,6 @@ func (c *campaign) saveEvidence(ctx context.Context) error {
 	}
 	for _, node := range c.cluster.Nodes(cluster.Kinds...) {
 		node.Kill()
-		node.FailDisk(nil)
 		errs = append(errs, copyOut(node.Disk(), node.DataDir()))
 	}
 	return errors.Join(errs...)

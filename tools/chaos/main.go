@@ -29,7 +29,7 @@ type options struct {
 	seed          uint64
 	duration      time.Duration
 	rounds, steps int
-	overlap       int
+	overlap, each int
 	faults        []string
 	longest       time.Duration
 	patience      time.Duration
@@ -43,6 +43,7 @@ func parseFlags() options {
 	flag.Uint64Var(&o.seed, "seed", uint64(rand.Uint32()), "decides the faults and the clients' calls")
 	flag.DurationVar(&o.duration, "duration", 0, "begin new rounds for this long")
 	flag.IntVar(&o.rounds, "rounds", 1, "the least number of rounds; each ends with healing and all checks")
+	flag.IntVar(&o.each, "each", 0, "go on until each kind of fault has come this often")
 	flag.IntVar(&o.steps, "steps", 8, "steps in a round; the clients must be served between two")
 	flag.IntVar(&o.overlap, "overlap", 3, "the most faults in a step")
 	flag.Func("faults", "use only these, each as FAULT or FAULT:jn, nn, dn or feed: "+strings.Join(fault.Names(), ","), func(list string) error {

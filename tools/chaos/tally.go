@@ -34,8 +34,23 @@ func (t *tally) add(round []fault.Step, calls int) {
 	}
 }
 
+func (t *tally) times(kind string) (total int) {
+	for _, count := range t.byKind[kind] {
+		total += count
+	}
+	return total
+}
+
+func (t *tally) rarest(kinds []string) int {
+	least := t.faults
+	for _, kind := range kinds {
+		least = min(least, t.times(kind))
+	}
+	return least
+}
+
 func (t *tally) String() string {
-	return fmt.Sprintf("%d rounds, %d faults (%d beside others) and %d acknowledged calls in %v",
+	return fmt.Sprintf("%d rounds, %d faults (%d in a step with others) and %d acknowledged calls in %v",
 		t.rounds, t.faults, t.overlapped, t.calls, time.Since(t.started).Round(time.Second))
 }
 
@@ -46,11 +61,7 @@ func (t *tally) printTable(to io.Writer) error {
 		fmt.Fprint(table, "\t", target)
 	}
 	for _, name := range fault.Names() {
-		total := 0
-		for _, count := range t.byKind[name] {
-			total += count
-		}
-		fmt.Fprint(table, "\n", name, "\t", total)
+		fmt.Fprint(table, "\n", name, "\t", t.times(name))
 		for _, target := range cluster.Kinds {
 			fmt.Fprint(table, "\t", t.byKind[name][target])
 		}

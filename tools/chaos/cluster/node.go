@@ -29,13 +29,14 @@ type Node struct {
 	Address netip.Addr
 	cluster *Cluster
 
-	mu        sync.Mutex
-	disk      *disk.Memory
-	machine   *network.Machine // Nil while the power is off.
-	process   *process         // Nil while the daemon is meant to be down.
-	offset    time.Duration    // Of the wall clock.
-	formats   bool             // Its next start makes the file system.
-	diskFails bool
+	mu      sync.Mutex
+	disk    *disk.Memory
+	machine *network.Machine // Nil while the power is off.
+	process *process         // Nil while the daemon is meant to be down.
+	offset  time.Duration    // Of the wall clock.
+	formats bool             // Its next start makes the file system.
+
+	hooks diskHooks
 }
 
 // Kind returns the daemon's.
@@ -83,13 +84,14 @@ func (n *Node) launch() {
 		n.machine, err = n.cluster.Network.Boot(n.Address)
 	}
 	if err == nil {
+		n.disk.SetFault(n.hooks.run)
 		n.process, err = n.spawn()
 	}
 	if err != nil {
 		n.cluster.fail(fmt.Errorf("start %s: %w", n.Name, err))
 		return
 	}
-	n.formats, n.process.mayGiveUp = false, n.diskFails
+	n.formats = false
 	go n.supervise(n.process)
 }
 
@@ -100,7 +102,7 @@ func (n *Node) supervise(p *process) {
 	defer n.mu.Unlock()
 	status := p.command.ProcessState.ExitCode()
 	switch wanted := n.process == p && !p.stopping; {
-	case status == statusPanic, wanted && status != statusNotStarted && (status != statusGaveUp || !p.mayGiveUp):
+	case status == statusPanic, wanted && status != statusNotStarted && (status != statusGaveUp || p.diskErrors == n.hooks.errors.Load()):
 		n.cluster.fail(fmt.Errorf("%s ended by itself (%v); see %s", n.Name, p.command.ProcessState, n.logName()))
 	case wanted:
 		n.launch()
@@ -113,6 +115,13 @@ func (n *Node) AwaitRunning(ctx context.Context) error {
 		_, err := ask[none](ctx, n, "AwaitStart", none{})
 		return err
 	})
+}
+
+// Running tells whether the daemon has a process.
+func (n *Node) Running() bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.process != nil
 }
 
 // Kill is kill -9. The disk keeps what was written, synced or not.
@@ -199,16 +208,6 @@ func (n *Node) Wipe(seed uint64) error {
 	n.kill()
 	n.disk = disk.NewMemory(seed)
 	return os.RemoveAll(n.DataDir()) // The feed's stream is on the real disk.
-}
-
-// FailDisk has fault decide each call on the disk, as in disk.Memory.SetFault. The daemon may give up, and is then restarted.
-func (n *Node) FailDisk(fault func(disk.Op, string) error) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	n.disk.SetFault(fault)
-	if n.diskFails = fault != nil; n.diskFails && n.process != nil {
-		n.process.mayGiveUp = true
-	}
 }
 
 // SetClock puts the machine's wall clock that far ahead of the true time.

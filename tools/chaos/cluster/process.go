@@ -18,9 +18,9 @@ type process struct {
 	command *exec.Cmd
 	control *rpc.Client
 	// ended is closed once it has exited and its files are closed.
-	ended     chan struct{}
-	mayGiveUp bool // Its disk has given errors.
-	stopping  bool
+	ended      chan struct{}
+	diskErrors int64 // The machine's count before it began. A daemon that has met one may give up.
+	stopping   bool
 }
 
 func (p *process) signal(signal os.Signal) { _ = p.command.Process.Signal(signal) } // It may have ended.
@@ -42,6 +42,7 @@ func (n *Node) spawn() (*process, error) {
 	control, controlEnd, controlErr := newPipes()
 	defer controlEnd.Close()
 
+	diskErrors := n.hooks.errors.Load()
 	command := exec.Command(program, n.Name) // The name only tells them apart in ps.
 	command.Env = append(os.Environ(), orderVariable+"="+string(order))
 	command.Stdout, command.Stderr = log, log
@@ -54,7 +55,7 @@ func (n *Node) spawn() (*process, error) {
 	if err != nil {
 		return nil, errors.Join(err, disk.Close(), control.Close())
 	}
-	p := &process{command: command, control: rpc.NewClient(control), ended: make(chan struct{})}
+	p := &process{command: command, control: rpc.NewClient(control), ended: make(chan struct{}), diskErrors: diskErrors}
 	memory := n.disk
 	go func() {
 		remotedisk.Serve(memory, disk)

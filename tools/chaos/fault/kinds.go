@@ -3,6 +3,7 @@ package fault
 
 import (
 	"math/rand/v2"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -61,6 +62,7 @@ func Names() (names []string) {
 
 func kill(t *trial) error {
 	t.awaitBadMoment(t.victim)
+	t.missed = !t.victim.Running()
 	t.victim.Kill()
 	t.hold("")
 	t.victim.Start()
@@ -68,6 +70,7 @@ func kill(t *trial) error {
 }
 
 func freeze(t *trial) error {
+	t.missed = !t.victim.Running()
 	defer t.victim.Freeze()()
 	t.hold("")
 	return nil
@@ -112,6 +115,7 @@ func restartInTurn(t *trial) error {
 
 func jumpClock(t *trial) error {
 	offset := oneOf(t.random, 5*time.Second, 15*time.Minute, 3*time.Hour, 400*24*time.Hour) * oneOf[time.Duration](t.random, 1, -1)
+	t.missed = !t.victim.Running()
 	t.victim.SetClock(offset)
 	t.hold("by %v", offset)
 	t.victim.SetClock(0)
@@ -120,41 +124,55 @@ func jumpClock(t *trial) error {
 
 func fillDisk(t *trial) error {
 	const roomy, mostLeft = 1 << 40, 20_000
-	space, err := t.victim.Disk().Space("/")
-	if err != nil {
+	var space disk.Space
+	// Another fault may fail this call too.
+	if err := layout.Poll(t.ctx, func() (err error) {
+		space, err = t.victim.Disk().Space("/")
+		return err
+	}); err != nil {
 		return err
 	}
 	left := t.random.Int64N(mostLeft)
 	t.victim.Disk().SetCapacity(space.Total - space.Free + left)
-	t.hold("with %d bytes left", left)
+	t.watchDisk(func(op disk.Op) (bool, error) { return op == disk.OpWrite, nil }, "with %d bytes left", left)
 	t.victim.Disk().SetCapacity(roomy)
 	return nil
 }
 
 func failDisk(t *trial) error {
 	only, share := oneOf(t.random, "", "", disk.OpRead, disk.OpWrite, disk.OpSync, disk.OpRename), oneOf(t.random, 0.05, 0.3, 1)
-	t.victim.FailDisk(func(op disk.Op, _ string) error {
+	t.watchDisk(func(op disk.Op) (bool, error) {
 		if (only == "" || op == only) && rand.Float64() < share { // The order of the calls is not seeded either.
-			return syscall.EIO
+			return true, syscall.EIO
 		}
-		return nil
-	})
-	t.hold("in %.0f%% of the calls %s", 100*share, only)
-	t.victim.FailDisk(nil)
+		return false, nil
+	}, "in %.0f%% of the calls %s", 100*share, only)
 	return nil
 }
 
 func slowDisk(t *trial) error {
 	pause := oneOf(t.random, 20*time.Millisecond, 300*time.Millisecond, t.Lasts)
-	t.victim.Disk().SetFault(func(op disk.Op, _ string) error {
+	t.watchDisk(func(op disk.Op) (bool, error) {
 		if op == disk.OpSync {
 			time.Sleep(pause)
 		}
-		return nil
-	})
-	t.hold("by %v a sync", pause)
-	t.victim.Disk().SetFault(nil)
+		return op == disk.OpSync, nil
+	}, "by %v a sync", pause)
 	return nil
+}
+
+// watchDisk holds the fault, while hook does it to each call that it concerns.
+func (t *trial) watchDisk(hook func(disk.Op) (concerned bool, err error), format string, details ...any) {
+	var met atomic.Bool
+	defer t.victim.HookDisk(func(op disk.Op) error {
+		concerned, err := hook(op)
+		if concerned {
+			met.Store(true)
+		}
+		return err
+	})()
+	t.hold(format, details...)
+	t.missed = !met.Load()
 }
 
 func oneOf[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }

@@ -17,16 +17,15 @@ func (t *trial) awaitBadMoment(node *cluster.Node) {
 	}
 	first, last := oneOf(t.random, disk.OpCreate, disk.OpRename), 1+t.random.Int64N(mostSteps)
 	var steps atomic.Int64
-	reached, d := make(chan struct{}), node.Disk()
-	d.SetFault(func(op disk.Op, _ string) error {
+	reached := make(chan struct{})
+	defer node.HookDisk(func(op disk.Op) error {
 		changes := op != disk.OpOpen && op != disk.OpRead && op != disk.OpStat
 		if (op == first || changes && steps.Load() > 0) && steps.Add(1) == last {
 			close(reached)
 			time.Sleep(stall)
 		}
 		return nil
-	})
-	defer d.SetFault(nil)
+	})()
 	select {
 	case <-reached:
 	case <-time.After(t.Lasts):

@@ -57,10 +57,16 @@ func (t *trial) half() group {
 	return groupOf(slices.DeleteFunc(t.cluster.Nodes(cluster.Kinds...), func(*cluster.Node) bool { return t.random.IntN(2) == 0 })...)
 }
 
+func (t *trial) disturb(paths []network.Path, how func([]network.Path) (mend func()), format string, details ...any) {
+	before := t.cluster.Network.Intercepted(paths)
+	defer how(paths)()
+	t.hold(format, details...)
+	t.missed = t.cluster.Network.Intercepted(paths) == before
+}
+
 func partition(t *trial) error {
 	peers := t.peers()
-	defer t.cluster.Network.Cut(groupOf(t.victim).pathsWith(peers))()
-	t.hold("from %s", peers.name)
+	t.disturb(groupOf(t.victim).pathsWith(peers), t.cluster.Network.Cut, "from %s", peers.name)
 	return nil
 }
 
@@ -69,8 +75,7 @@ func oneWay(t *trial) error {
 	if t.random.IntN(2) == 0 {
 		from, to = to, from
 	}
-	defer t.cluster.Network.Cut(from.pathsTo(to))()
-	t.hold("from %s to %s", from.name, to.name)
+	t.disturb(from.pathsTo(to), t.cluster.Network.Cut, "from %s to %s", from.name, to.name)
 	return nil
 }
 
@@ -78,14 +83,13 @@ func oneWay(t *trial) error {
 func split(t *trial) error {
 	side, rest := t.half(), groupOf(t.cluster.Nodes(cluster.Kinds...)...)
 	rest.members = slices.DeleteFunc(rest.members, func(a netip.Addr) bool { return slices.Contains(side.members, a) })
-	defer t.cluster.Network.Cut(side.pathsWith(rest))()
-	t.hold("%s from the rest", side.name)
+	t.disturb(side.pathsWith(rest), t.cluster.Network.Cut, "%s from the rest", side.name)
 	return nil
 }
 
 func delay(t *trial) error {
 	peers, by := t.peers(), oneOf(t.random, 10*time.Millisecond, 100*time.Millisecond, 400*time.Millisecond, 1200*time.Millisecond)
-	defer t.cluster.Network.Delay(groupOf(t.victim).pathsWith(peers), by)()
-	t.hold("by %v each way, with %s", by, peers.name)
+	slow := func(paths []network.Path) func() { return t.cluster.Network.Delay(paths, by) }
+	t.disturb(groupOf(t.victim).pathsWith(peers), slow, "by %v each way, with %s", by, peers.name)
 	return nil
 }

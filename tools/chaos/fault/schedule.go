@@ -75,6 +75,14 @@ func NewSchedule(seed uint64, chosen []string, longest time.Duration) (*Schedule
 	return s, nil
 }
 
+// Kinds lists the faults that it deals.
+func (s *Schedule) Kinds() (names []string) {
+	for _, f := range slices.Concat(s.passing.all, s.destructive.all) {
+		names = append(names, f.Kind())
+	}
+	return slices.Compact(names)
+}
+
 // Round returns the steps to take between two healings, with up to overlap faults in each. Data is destroyed only at its
 // start, while every copy is whole, and on one daemon of a kind at most: no more than that is promised to be survived.
 func (s *Schedule) Round(steps, overlap int) []Step {

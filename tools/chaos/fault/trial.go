@@ -24,6 +24,7 @@ type trial struct {
 	random  *rand.Rand
 	victim  *cluster.Node // Nil if it has no single one.
 	begun   func()
+	missed  bool // It met no packet, disk call or process.
 }
 
 // Recorder notes faults in the clients' history.
@@ -32,12 +33,15 @@ type Recorder interface {
 	Fault(name string, dropsUnsynced bool) (end func())
 }
 
-// Run returns once each of the step's faults has begun and ended. The daemons may still be starting.
-func (s Step) Run(ctx context.Context, c *cluster.Cluster, recorder Recorder, log *slog.Logger) error {
+// Run returns once each of the step's faults has begun and ended, with those that met anything to break. The daemons may
+// still be starting.
+func (s Step) Run(ctx context.Context, c *cluster.Cluster, recorder Recorder, log *slog.Logger) (hits Step, err error) {
 	group, ctx := errgroup.WithContext(ctx)
+	var trials []*trial
 	for _, f := range s {
 		begun := make(chan struct{})
 		t := &trial{Fault: f, ctx: ctx, cluster: c, log: log, random: rand.New(rand.NewPCG(f.seed, 0)), begun: sync.OnceFunc(func() { close(begun) })}
+		trials = append(trials, t)
 		t.sleep(f.After)
 		t.chooseVictim()
 		group.Go(func() error {
@@ -46,12 +50,18 @@ func (s Step) Run(ctx context.Context, c *cluster.Cluster, recorder Recorder, lo
 			if err := f.kind.run(t); err != nil {
 				return fmt.Errorf("%s of %s: %w", f.Kind(), t.victimName(), err)
 			}
-			log.Info("mended", "fault", f.Kind(), "on", t.victimName())
+			log.Info("mended", "fault", f.Kind(), "on", t.victimName(), "missed", t.missed)
 			return nil
 		})
 		<-begun
 	}
-	return group.Wait()
+	err = group.Wait()
+	for _, t := range trials {
+		if !t.missed {
+			hits = append(hits, t.Fault)
+		}
+	}
+	return hits, err
 }
 
 // chooseVictim favours the active, where most can go wrong.

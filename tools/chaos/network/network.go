@@ -35,11 +35,12 @@ type Network struct {
 	ports map[netip.Addr]io.Writer
 	cuts  map[Path]int
 	slow  map[Path]*slowPath
+	met   map[Path]int // Packets dropped or delayed.
 }
 
 // New returns a network without machines.
 func New() *Network {
-	return &Network{ports: map[netip.Addr]io.Writer{}, cuts: map[Path]int{}, slow: map[Path]*slowPath{}}
+	return &Network{ports: map[netip.Addr]io.Writer{}, cuts: map[Path]int{}, slow: map[Path]*slowPath{}, met: map[Path]int{}}
 }
 
 // Cut drops the packets of the paths until mend is called. Cuts may overlap.
@@ -53,6 +54,16 @@ func (n *Network) Cut(paths []Path) (mend func()) {
 	}
 	add(1)
 	return func() { add(-1) }
+}
+
+// Intercepted counts the packets of the paths that have been dropped or delayed so far.
+func (n *Network) Intercepted(paths []Path) (count int) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for _, path := range paths {
+		count += n.met[path]
+	}
+	return count
 }
 
 type slowPath struct {
@@ -120,12 +131,12 @@ func (n *Network) plug(address netip.Addr, port io.ReadWriter) {
 func (n *Network) intercept(path Path, packet []byte) bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if n.cuts[path] > 0 {
-		return true
-	}
-	slow := n.slow[path]
-	if slow == nil {
+	cut, slow := n.cuts[path] > 0, n.slow[path]
+	if !cut && slow == nil {
 		return false
+	}
+	if n.met[path]++; cut {
+		return true
 	}
 	select {
 	case slow.packets <- delayed{time.Now().Add(slow.delay), append([]byte(nil), packet...)}:

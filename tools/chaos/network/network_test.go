@@ -51,6 +51,9 @@ func TestCutsAreOneWayAndOverlap(t *testing.T) {
 	if forth, returned := receive(there.To), receive(back.To); forth != 4 || returned != 2 {
 		t.Errorf("the first packets to arrive are %d and %d, want 4 and 2", forth, returned)
 	}
+	if dropped := n.Intercepted([]Path{there, back}); dropped != 2 {
+		t.Errorf("%d packets count as dropped, want 2", dropped)
+	}
 }
 
 func TestADelayedPacketIsOvertaken(t *testing.T) {
