@@ -20,26 +20,25 @@ type gauge struct {
 	// noise is the rise that is no trend however small the figure is: a few connections, or one segment more.
 	noise float64
 	read  func(context.Context, *watchedDaemon) (float64, error)
-	paged bool // It is read from the daemon's HTTP port.
 }
 
 var gauges = []gauge{
 	{"resident MB", 4, func(_ context.Context, d *watchedDaemon) (float64, error) {
 		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", d.pid))
 		return figure(`RssAnon:\s+(\d+)`, status, 1e3, err)
-	}, false},
+	}},
 	{"live heap MB", 1, func(ctx context.Context, d *watchedDaemon) (float64, error) {
 		page, err := d.profile(ctx, "heap?gc=1&debug=1")
 		return figure(`# HeapAlloc = (\d+)`, page, 1e6, err)
-	}, true},
+	}},
 	{"goroutines", 30, func(ctx context.Context, d *watchedDaemon) (float64, error) {
 		page, err := d.profile(ctx, "goroutine?debug=1")
 		return figure(`total (\d+)`, page, 1, err)
-	}, true},
+	}},
 	{"descriptors", 20, func(_ context.Context, d *watchedDaemon) (float64, error) {
 		open, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", d.pid))
 		return float64(len(open)), err
-	}, false},
+	}},
 	{"disk MB", 2, func(_ context.Context, d *watchedDaemon) (megabytes float64, err error) {
 		err = filepath.WalkDir(d.dir, func(_ string, entry fs.DirEntry, _ error) error {
 			if entry == nil {
@@ -51,7 +50,7 @@ var gauges = []gauge{
 			return nil
 		})
 		return megabytes, err
-	}, false},
+	}},
 }
 
 func figure(pattern string, text []byte, unit float64, err error) (float64, error) {
@@ -87,9 +86,6 @@ func (d *watchedDaemon) sample(ctx context.Context) error {
 		d.samples = map[string][]float64{}
 	}
 	for _, g := range gauges {
-		if g.paged && d.http == "" {
-			continue
-		}
 		value, err := g.read(ctx, d)
 		if err != nil {
 			return fmt.Errorf("%s: %w", g.name, err)
@@ -101,11 +97,9 @@ func (d *watchedDaemon) sample(ctx context.Context) error {
 
 func (d *watchedDaemon) requireLevel(t *testing.T) {
 	for _, g := range gauges {
-		if samples := d.samples[g.name]; samples != nil {
-			peaks, level := levelsOff(samples, g.noise)
-			if t.Logf("%-5s %-13s %7.1f", d.name, g.name, peaks); !level {
-				t.Errorf("%s: %s still grows", d.name, g.name)
-			}
+		peaks, level := levelsOff(d.samples[g.name], g.noise)
+		if t.Logf("%-5s %-13s %7.1f", d.name, g.name, peaks); !level {
+			t.Errorf("%s: %s still grows", d.name, g.name)
 		}
 	}
 }

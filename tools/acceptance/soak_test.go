@@ -7,7 +7,9 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"net"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -40,13 +42,16 @@ var soakSettings = map[string]string{
 // Under a steady load, no daemon's memory, descriptors, goroutines or disk keep growing.
 func TestSoak(t *testing.T) {
 	if *soakFor == 0 {
-		t.Skip("it runs with -soak 30m")
+		t.Skip("it runs with -soak 30m -timeout 40m")
 	}
 	cluster := testcluster.Start(t, testcluster.Options{HA: true, Settings: soakSettings})
-	feedDir := filepath.Join(t.TempDir(), "feed")
-	feed := testcluster.Spawn(t, cluster.Command("feed", "--dir", feedDir, "--listen", "127.0.0.1:0", "--max-bytes", "8m"))
+	feedDir, vacant := filepath.Join(t.TempDir(), "feed"), sure(net.Listen("tcp", "127.0.0.1:0"))
+	succeed(t, vacant.Close())
+	feedHTTP := vacant.Addr().String()
+	feed := testcluster.Spawn(t, cluster.Command("feed", "-D", "tuskfs.feed.http-address="+feedHTTP,
+		"--dir", feedDir, "--listen", "127.0.0.1:0", "--max-bytes", "8m"))
 	feed.Line("ready")
-	watched := []*watchedDaemon{{name: "feed", pid: feed.Pid(), dir: feedDir}}
+	watched := []*watchedDaemon{{name: "feed", pid: feed.Pid(), dir: feedDir, http: feedHTTP}}
 	for _, name := range cluster.Names(layout.JournalNode, layout.NameNode, layout.DataNode) {
 		watched = append(watched, &watchedDaemon{
 			name: name, pid: cluster.Process(name).Pid(), dir: cluster.DataDir(name), http: cluster.Endpoints(name).HTTP,
@@ -72,7 +77,7 @@ func TestSoak(t *testing.T) {
 			}
 		})
 	}
-	began := time.Now()
+	began, stepsBy := time.Now(), []int64{0}
 	for sample := time.Duration(1); sample <= soakSamples && ctx.Err() == nil; sample++ {
 		time.Sleep(time.Until(began.Add(*soakFor * sample / soakSamples)))
 		for _, daemon := range watched {
@@ -81,14 +86,29 @@ func TestSoak(t *testing.T) {
 				stop()
 			}
 		}
+		if sample%(soakSamples/4) == 0 {
+			stepsBy = append(stepsBy, steps.Load())
+		}
 	}
 	stop()
 	if clients.Wait(); t.Failed() {
 		return
 	}
+	// A cluster that has stopped serving is level too.
+	for quarter := range 4 {
+		if taken := stepsBy[quarter+1] - stepsBy[quarter]; taken <= steps.Load()/8 {
+			t.Errorf("the load was not steady: quarter %d has %d of %d steps", quarter+1, taken, steps.Load())
+		}
+	}
 	t.Logf("%d clients took %d steps. The peak of each quarter of the run:", soakClients, steps.Load())
+	var connections float64
 	for _, daemon := range watched {
-		daemon.requireLevel(t)
+		if daemon.requireLevel(t); layout.KindOf(daemon.name) == layout.NameNode {
+			connections += slices.Max(daemon.samples["descriptors"][soakSamples*3/4:])
+		}
+	}
+	if connections < soakClients {
+		t.Errorf("in the end the NameNodes have only %.0f descriptors for %d clients", connections, soakClients)
 	}
 	for _, name := range cluster.Names(layout.NameNode, layout.DataNode) {
 		if log := cluster.Process(name).Stderr(); strings.Contains(log, " panicked") {

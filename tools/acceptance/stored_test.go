@@ -49,6 +49,10 @@ func TestStoredClustersOpenWhole(t *testing.T) {
 			dir, folders := t.TempDir(), sure(zip.OpenReader(archive))
 			defer folders.Close()
 			succeed(t, os.CopyFS(dir, folders))
+			// A NameNode that could not read the later image would fall back on the empty one, and replay it all.
+			for _, empty := range sure(filepath.Glob(filepath.Join(dir, "nn*", "current", "fsimage_0000000000000000000*"))) {
+				succeed(t, os.Remove(empty))
+			}
 			up := startStored(t, dir)
 			c := up.Client()
 			want := string(sure(os.ReadFile(strings.TrimSuffix(archive, ".zip") + ".txt")))
