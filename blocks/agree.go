@@ -14,6 +14,7 @@ type Testimony struct {
 	Pipeline bool // The node is in the block's recorded pipeline.
 	Replica  event.Replica
 	Err      error // It did not answer, or could not tell.
+	Gone     bool  // It has been silent for long enough to count as dead.
 }
 
 // Agree decides the length of a block whose writer is gone, and which nodes can be cut to it. The block is empty
@@ -36,7 +37,8 @@ func Agree(block edit.Block, truncate bool, all []Testimony) (length int64, node
 	}
 	witnesses := filter(filter(all, current), whole)
 	if len(witnesses) == 0 {
-		// Settling for less than the namespace recorded loses bytes, so every node must have been heard.
+		// Settling for less than the namespace recorded loses bytes, so every node that may come back must be heard.
+		all = withoutGone(all)
 		if err := unheard(all); err != nil {
 			return 0, nil, err
 		}
@@ -49,6 +51,17 @@ func Agree(block edit.Block, truncate bool, all []Testimony) (length int64, node
 	}
 	length = decidingLength(witnesses)
 	return length, reaching(length, witnesses), nil
+}
+
+// withoutGone gives up on dead nodes once half of the pipeline has answered, or a lost machine would keep the file open
+// for ever. Each node of a pipeline has all that was synced, so only bytes that a power cut took are given up.
+func withoutGone(all []Testimony) []Testimony {
+	pipeline := filter(all, func(t Testimony) bool { return t.Pipeline })
+	answered := filter(pipeline, func(t Testimony) bool { return t.Err == nil })
+	if len(answered) == 0 || 2*len(answered) < len(pipeline) {
+		return all
+	}
+	return filter(all, func(t Testimony) bool { return t.Err == nil || !t.Gone })
 }
 
 func decidingLength(witnesses []Testimony) int64 {

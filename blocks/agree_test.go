@@ -11,12 +11,12 @@ import (
 )
 
 // testimonies parses words such as "W5:100": a state, a stamp and a length. A leading "+" is a node outside the
-// pipeline, and "?" one that did not answer. Nodes are named a, b, c.
+// pipeline, "?" one that did not answer, and "!" a dead one. Nodes are named a, b, c.
 func testimonies(t *testing.T, text string) (all []Testimony) {
 	for i, word := range strings.Fields(text) {
 		word, outside := strings.CutPrefix(word, "+")
 		witness := Testimony{Node: edit.NodeID{byte('a' + i)}, Pipeline: !outside}
-		if word == "?" {
+		if witness.Gone = word == "!"; word == "?" || witness.Gone {
 			witness.Err = errors.New("no answer")
 		} else if _, err := fmt.Sscanf(word[1:], "%d:%d", &witness.Replica.Stamp, &witness.Replica.Length); err != nil {
 			t.Fatal(err)
@@ -51,6 +51,10 @@ func TestRecoveryAgreesOnALength(t *testing.T) {
 		{"an append whose pipeline lost it", "D0:0 +F5:100", 100, false, "100 b"},
 		{"empty when all say so", "D0:0 W5:0", 0, false, "0 "},
 		{"silence never proves it empty", "D0:0 ?", 0, false, "error"},
+		{"a dead node is not awaited", "R5:200 R5:300 !", 400, false, "200 ab"},
+		{"nor for an empty block", "D0:0 D0:0 !", 0, false, "0 "},
+		{"unless most of the pipeline is dead", "D0:0 ! ! +D0:0", 0, false, "error"},
+		{"a silent one is, beside a dead one", "D0:0 D0:0 ! ?", 0, false, "error"},
 		{"nor does damage", "D0:0 C5:10", 0, false, "error"},
 		{"nor knowing of no node", "", 0, false, "error"},
 		{"truncation", "F5:300 +F5:300 F4:300 F5:50 ?", 100, true, "100 ab"},

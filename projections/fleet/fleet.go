@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/time/rate"
 
@@ -42,6 +43,7 @@ type Fleet struct {
 	members map[edit.NodeID]*member
 	slots   []*member // By slot.
 	byName  map[string]*member
+	watched time.Duration // How long it has listened for DataNodes.
 	hosts   hosts
 	cluster *placement.Cluster
 	blocks  *blocks.Map

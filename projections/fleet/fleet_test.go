@@ -341,6 +341,16 @@ func TestRecoverBlock(t *testing.T) {
 	if got, err := f.RecoverBlock(t.Context(), recovery); got.Length != 0 || err != nil {
 		t.Errorf("an empty block: %v, %v", got, err)
 	}
+	recovery.Pipeline = append(ids(empty), edit.NodeID{1})
+	if got, err := f.RecoverBlock(t.Context(), recovery); err == nil {
+		t.Errorf("with a node that has not been met yet, recovered %v", got)
+	}
+	f.mu.Lock()
+	f.watched += f.options.DeadAfter + 1
+	f.mu.Unlock()
+	if got, err := f.RecoverBlock(t.Context(), recovery); got.Length != 0 || err != nil {
+		t.Errorf("with a node that is gone for good: %v, %v", got, err)
+	}
 	f.Deactivate()
 	if _, err := f.RecoverBlock(t.Context(), recovery); err == nil {
 		t.Error("a standby recovered a block")

@@ -35,6 +35,7 @@ func (f *Fleet) tick(period time.Duration) {
 func (f *Fleet) age(period time.Duration) (changed bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	f.watched += period
 	slow := map[edit.NodeID]bool{}
 	for _, m := range f.slots[1:] {
 		if !m.dead {
@@ -44,10 +45,9 @@ func (f *Fleet) age(period time.Duration) (changed bool) {
 		}
 	}
 	for _, m := range f.slots[1:] {
-		if m.dead {
+		if m.silence += period; m.dead {
 			continue
 		}
-		m.silence += period
 		stale := m.silence > f.options.StaleAfter
 		switch {
 		case m.silence > f.options.DeadAfter:
@@ -64,6 +64,16 @@ func (f *Fleet) age(period time.Duration) (changed bool) {
 		}
 	}
 	return changed
+}
+
+// silenceOf is how long a node has not been heard, be it one that this NameNode has never met.
+func (f *Fleet) silenceOf(id edit.NodeID) time.Duration {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	if m := f.members[id]; m != nil {
+		return m.silence
+	}
+	return f.watched
 }
 
 // bury counts a node dead, so that its replicas are forgotten and made again.

@@ -29,12 +29,13 @@ type Recovery struct {
 }
 
 // RecoverBlock stops the block's writers, has its replicas agree on a length, and finalizes them under the new
-// stamp. A length of zero means that every node said the block is empty. After an error, try again with a new stamp.
+// stamp. A length of zero means that the nodes said that the block is empty. After an error, try again with a new stamp.
 func (f *Fleet) RecoverBlock(ctx context.Context, r Recovery) (edit.Block, error) {
 	recovered := edit.Block{ID: r.Block.ID, Stamp: r.Stamp}
 	testimonies := f.askAll(ctx, f.witnesses(r), event.RecoveryRequest{Block: recovered})
 	for i := range testimonies {
 		testimonies[i].Pipeline = slices.Contains(r.Pipeline, testimonies[i].Node)
+		testimonies[i].Gone = f.silenceOf(testimonies[i].Node) > f.options.DeadAfter
 	}
 	length, nodes, err := blocks.Agree(r.Block, r.Truncate, testimonies)
 	if err != nil {
