@@ -21,6 +21,9 @@ import (
 // callsBetweenSteps must be acknowledged before the next faults begin.
 const callsBetweenSteps = 50
 
+// roundsToCoverAll are enough for every kind of call to succeed, even on a slow machine.
+const roundsToCoverAll = 5
+
 type campaign struct {
 	options
 	log, clientLog *slog.Logger
@@ -53,6 +56,10 @@ func (o options) run(ctx context.Context) error {
 	if err := c.run(ctx, schedule); err != nil {
 		c.log.Error("FAILED", "error", err)
 		return fmt.Errorf("%w\nFAILED with seed %d; the history and the logs are in %s", err, o.seed, o.dir)
+	}
+	coverage, gap := c.checker.Coverage()
+	if c.say("%s", coverage); gap != nil && c.tally.rounds >= roundsToCoverAll {
+		return gap
 	}
 	c.say("passed: %s", &c.tally)
 	if temporary {

@@ -182,4 +182,4 @@ func (l *ledger) checkRead(read *history.Call) error {
 	return nil
 }
 
-func sortedPaths[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

@@ -40,11 +40,12 @@ type Checker struct {
 	cluster Cluster
 	client  *client.Client // For the length of one call of Healed.
 
-	rounds  int
-	folders []string           // Of the rounds that are kept, oldest first.
-	ledgers map[string]*ledger // Of their files.
-	usual   map[layout.Kind]census
-	feeds   map[string]*consumer
+	coverage coverage
+	rounds   int
+	folders  []string           // Of the rounds that are kept, oldest first.
+	ledgers  map[string]*ledger // Of their files.
+	usual    map[layout.Kind]census
+	feeds    map[string]*consumer
 }
 
 // New takes note of what the daemons run while they are well and idle.
@@ -57,6 +58,7 @@ func New(ctx context.Context, c Cluster) (*Checker, error) {
 func (c *Checker) History(h *history.History) error {
 	ledgers, err := checkBytes(h)
 	maps.Copy(c.ledgers, ledgers)
+	c.coverage.add(h)
 	c.rounds++
 	c.folders = append(c.folders, h.Folder)
 	return errors.Join(checkNames(h), err)

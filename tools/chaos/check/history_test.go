@@ -143,3 +143,15 @@ func TestAConcludedFileMayNotChange(t *testing.T) {
 	wantFinding(t, ledgers[file].conclude(true, 61), "only 60")
 	wantFinding(t, ledgers[file].conclude(false, 0), "is lost")
 }
+
+func TestAKindOfCallThatNeverSucceedsIsAFailure(t *testing.T) {
+	var c Checker
+	for _, op := range mustSucceed {
+		c.coverage.add(script(nil, call("go-1", op, file, h.Done), call("java-1", op, file, h.InDoubt)))
+	}
+	_, err := c.Coverage()
+	wantFinding(t, err, "no hsync of a java client")
+	delete(c.coverage.done, "java")
+	_, err = c.Coverage()
+	wantFinding(t, err, "")
+}

@@ -22,7 +22,7 @@ import (
 func (c *Checker) checkFiles(ctx context.Context) error {
 	// Lengths come first, so that a loss is not hidden behind a wait for repair.
 	statuses := map[string]client.FileStatus{}
-	for _, path := range sortedPaths(c.ledgers) {
+	for _, path := range sortedKeys(c.ledgers) {
 		l := c.ledgers[path]
 		if l.checkedIn == c.rounds {
 			continue
@@ -39,7 +39,7 @@ func (c *Checker) checkFiles(ctx context.Context) error {
 			statuses[path] = status
 		}
 	}
-	for _, path := range sortedPaths(statuses) {
+	for _, path := range sortedKeys(statuses) {
 		if err := c.checkReplicas(ctx, statuses[path], c.ledgers[path].last().data); err != nil {
 			return err
 		}
@@ -74,7 +74,7 @@ func (c *Checker) checkReplicas(ctx context.Context, file client.FileStatus, wan
 					return fmt.Errorf("%s: %w", name, err)
 				}
 			}
-			if !bytes.Equal(got.Bytes(), want[block.Offset:block.Offset+block.Size]) {
+			if c.coverage.replicas++; !bytes.Equal(got.Bytes(), want[block.Offset:block.Offset+block.Size]) {
 				return violated("%s has other bytes on %s than were written, under good checksums", name, node.Addr())
 			}
 		}
@@ -110,7 +110,7 @@ func (c *Checker) checkOrphans(ctx context.Context) error {
 			delete(wanted, filepath.Base(path))
 		}
 		if len(wanted) > 0 {
-			return fmt.Errorf("%s lacks %q, which the NameNode locates there", name, sortedPaths(wanted))
+			return fmt.Errorf("%s lacks %q, which the NameNode locates there", name, sortedKeys(wanted))
 		}
 	}
 	return nil

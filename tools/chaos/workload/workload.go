@@ -76,7 +76,7 @@ func Start(ctx context.Context, o Options) (*Workload, error) {
 		history: history.History{Began: time.Now(), Folder: fmt.Sprint("/round-", o.Round)},
 	}
 	var err error
-	if w.inspector, err = w.hire(ctx, &o, role{name: "inspector"}); err != nil {
+	if w.inspector, err = w.hire(ctx, &o, role{name: "go-inspector"}); err != nil {
 		return nil, err
 	}
 	for _, r := range roles {
