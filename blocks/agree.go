@@ -38,7 +38,7 @@ func Agree(block edit.Block, truncate bool, all []Testimony) (length int64, node
 	witnesses := filter(filter(all, current), whole)
 	if len(witnesses) == 0 {
 		// Settling for less than the namespace recorded loses bytes, so every node that may come back must be heard.
-		all = withoutGone(all)
+		all = withoutGone(block, all)
 		if err := unheard(all); err != nil {
 			return 0, nil, err
 		}
@@ -53,12 +53,13 @@ func Agree(block edit.Block, truncate bool, all []Testimony) (length int64, node
 	return length, reaching(length, witnesses), nil
 }
 
-// withoutGone gives up on dead nodes once half of the pipeline has answered, or a lost machine would keep the file open
-// for ever. Each node of a pipeline has all that was synced, so only bytes that a power cut took are given up.
-func withoutGone(all []Testimony) []Testimony {
-	pipeline := filter(all, func(t Testimony) bool { return t.Pipeline })
-	answered := filter(pipeline, func(t Testimony) bool { return t.Err == nil })
-	if len(answered) == 0 || 2*len(answered) < len(pipeline) {
+// withoutGone gives up on dead nodes, or a lost machine would keep the file open for ever. Each node of a pipeline got
+// all that was synced, so one that still has its replica shows how much that was. One that has none may have lost a
+// volume, and is believed only beside another.
+func withoutGone(block edit.Block, all []Testimony) []Testimony {
+	answered := filter(all, func(t Testimony) bool { return t.Pipeline && t.Err == nil })
+	holding := filter(answered, func(t Testimony) bool { return t.Replica.State <= event.Reloaded && t.Replica.Stamp >= block.Stamp })
+	if len(holding) == 0 && len(answered) < 2 {
 		return all
 	}
 	return filter(all, func(t Testimony) bool { return t.Err == nil || !t.Gone })

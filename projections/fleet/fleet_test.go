@@ -341,7 +341,7 @@ func TestRecoverBlock(t *testing.T) {
 	if got, err := f.RecoverBlock(t.Context(), recovery); got.Length != 0 || err != nil {
 		t.Errorf("an empty block: %v, %v", got, err)
 	}
-	recovery.Pipeline = append(ids(empty), edit.NodeID{1})
+	recovery.Pipeline = append(ids(empty, long), edit.NodeID{1})
 	if got, err := f.RecoverBlock(t.Context(), recovery); err == nil {
 		t.Errorf("with a node that has not been met yet, recovered %v", got)
 	}
