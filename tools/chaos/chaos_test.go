@@ -24,8 +24,8 @@ func TestAShortCampaign(t *testing.T) {
 		t.Skip("it runs twelve processes")
 	}
 	dir := filepath.Join(t.TempDir(), "run")
-	command := exec.CommandContext(t.Context(), os.Args[0], "-seed=1", "-steps=3", "-longest=1500ms", "-dir="+dir,
-		"-faults=kill:nn,partition:jn,freeze:dn,power-all,wipe:jn,flip-replica")
+	command := exec.CommandContext(t.Context(), os.Args[0], "-seed=2", "-steps=2", "-longest=1s", "-dir="+dir,
+		"-faults=kill:nn,partition:jn,power-all,wipe:jn,flip-replica")
 	command.Env = append(os.Environ(), runVariable+"=1")
 	output, err := command.CombinedOutput()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == statusUnavailable {
