@@ -105,7 +105,7 @@ func TestPrometheusScrapesEveryDaemonAndAlerts(t *testing.T) {
 			return nil
 		})
 	}
-	await(10, "NameNodeLags")
+	await(10, "NameNodeLags", "JournalMemberOut") // It knows the members by addresses that no other NameNode vouches for.
 	cluster.Configure(layout.Observer, nil)
 	cluster.Restart(layout.Observer)
 	await(10)
