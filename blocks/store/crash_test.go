@@ -105,6 +105,19 @@ func checkSurvivor(f *fixture, promised promise, run string) {
 	}
 }
 
+// Lease recovery will not close a file while the only replica that has bytes is corrupt.
+func TestAPowerCutLeavesNoUnsyncedReplicaCorruptWithBytes(t *testing.T) {
+	for seed := range uint64(1000) {
+		f := start(t, disk.NewMemory(seed))
+		f.begin(writeOf(id, 1), []int64{8, 512, 700, 5000}[seed%4])
+		for _, r := range start(t, f.disk.Reboot()).Replicas() {
+			if r.Length > 0 && (r.State != event.Reloaded || r.Stamp != 1) {
+				t.Fatalf("seed %d: %+v", seed, r)
+			}
+		}
+	}
+}
+
 // P9: a copy is whole or absent, and the replica that it replaces stays until it is whole.
 func TestPowerLossDuringACopy(t *testing.T) {
 	for cut, failure := 0, disk.ErrPowerLost; failure != nil; cut++ {

@@ -175,6 +175,7 @@ func (s *Store) loadReplica(v *volume, id edit.BlockID, all []sighting) (*replic
 		}
 	}
 	if r.corrupt {
+		r.length = 0 // A sync makes both names durable, so none of these bytes was ever synced.
 		return r, nil
 	}
 	if metaFile != at.meta {
