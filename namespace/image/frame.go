@@ -1,6 +1,7 @@
 package image
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -78,7 +79,8 @@ func (f *frameReader) start() (header Header, err error) {
 	if err != nil {
 		return header, err
 	}
-	if err := msgpack.Unmarshal(encoded, &header); err != nil {
+	// Unmarshal shares decoders, whose buffers grow with each length that is claimed and are never given back.
+	if err := msgpack.NewDecoder(bytes.NewReader(encoded)).Decode(&header); err != nil {
 		return Header{}, corrupt(err)
 	}
 	return header, header.Compression.check()

@@ -11,6 +11,20 @@ import (
 	"github.com/tuskfs/tuskfs/tools/fuzzing"
 )
 
+func TestHeadersThatClaimLongTextsLeaveNoMemoryBehind(t *testing.T) {
+	const attempts = 100
+	saved := bytes.NewBuffer(binary.BigEndian.AppendUint32([]byte(magic), version))
+	if err := (&frameWriter{w: saved}).write([]byte("\x81\xc6\xc6\xc6\xc6\xc6")); err != nil {
+		t.Fatal(err)
+	}
+	defer fuzzing.Frugal(t, attempts*(fuzzing.Small+1<<20), saved.Len())()
+	for range attempts {
+		if _, err := Verify(bytes.NewReader(saved.Bytes())); !errors.Is(err, ErrCorrupt) {
+			t.Fatal(err)
+		}
+	}
+}
+
 // FuzzFrames reads an image with any header and any compressed section under right checksums, and any bytes after them.
 func FuzzFrames(f *testing.F) {
 	for section := range sample(f, 1, 4).Sections() {
