@@ -33,7 +33,14 @@ func TestClientsUseADataNodesAdvertisedPorts(t *testing.T) {
 	cluster.Stop("dn1")
 	cluster.Configure("dn1", settings)
 	cluster.Restart("dn1")
-	cluster.WaitReady()
+	c := cluster.Client()
+	testcluster.Eventually(t, func() error {
+		nodes, err := c.DataNodes(t.Context(), client.LiveNodes)
+		if err == nil && (len(nodes) != 1 || nodes[0].Addr() != data.Addr) {
+			return fmt.Errorf("the live DataNodes are %v", nodes)
+		}
+		return err
+	})
 	through := func(port *testcluster.Forwarder, what string, read func() ([]byte, error)) {
 		t.Helper()
 		before := port.Connections.Load()
@@ -41,7 +48,6 @@ func TestClientsUseADataNodesAdvertisedPorts(t *testing.T) {
 			t.Errorf("%s gave %q, %v, after %d connections to the advertised port", what, got, err, port.Connections.Load()-before)
 		}
 	}
-	c := cluster.Client()
 	w, err := c.Create(t.Context(), "/file", client.CreateOptions{})
 	noError(t, err)
 	through(data, "a write", func() ([]byte, error) {

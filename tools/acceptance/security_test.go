@@ -106,7 +106,7 @@ func TestAClusterUnderTLS(t *testing.T) {
 	web, active := sure(cluster.Config().HTTPClient()), cluster.Endpoints(sure(cluster.Active(t.Context())))
 	browser := http.Client{Transport: &http.Transport{TLSClientConfig: web.TLS, DisableKeepAlives: true}}
 	response, err := browser.Get(web.URL(active.HTTP, "/webhdfs/v1/f?op=OPEN"))
-	succeed(t, err)
+	noError(t, err)
 	defer response.Body.Close()
 	if got := sure(io.ReadAll(response.Body)); string(got) != "hello" || response.TLS == nil {
 		t.Errorf("%s gave %q", response.Request.URL, got)

@@ -46,7 +46,7 @@ func TestSoak(t *testing.T) {
 	}
 	cluster := testcluster.Start(t, testcluster.Options{HA: true, Settings: soakSettings})
 	feedDir, vacant := filepath.Join(t.TempDir(), "feed"), sure(net.Listen("tcp", "127.0.0.1:0"))
-	succeed(t, vacant.Close())
+	noError(t, vacant.Close())
 	feedHTTP := vacant.Addr().String()
 	feed := testcluster.Spawn(t, cluster.Command("feed", "-D", "tuskfs.feed.http-address="+feedHTTP,
 		"--dir", feedDir, "--listen", "127.0.0.1:0", "--max-bytes", "8m"))

@@ -48,10 +48,10 @@ func TestStoredClustersOpenWhole(t *testing.T) {
 		t.Run(filepath.Base(archive), func(t *testing.T) {
 			dir, folders := t.TempDir(), sure(zip.OpenReader(archive))
 			defer folders.Close()
-			succeed(t, os.CopyFS(dir, folders))
+			noError(t, os.CopyFS(dir, folders))
 			// A NameNode that could not read the later image would fall back on the empty one, and replay it all.
 			for _, empty := range sure(filepath.Glob(filepath.Join(dir, "nn*", "current", "fsimage_0000000000000000000*"))) {
-				succeed(t, os.Remove(empty))
+				noError(t, os.Remove(empty))
 			}
 			up := startStored(t, dir)
 			c := up.Client()
@@ -64,9 +64,9 @@ func TestStoredClustersOpenWhole(t *testing.T) {
 				t.Errorf("the files, as stored (-) and as read (+):\n%s", diff)
 			}
 			for _, top := range []string{"/imaged", "/logged"} {
-				succeed(t, c.Undelete(t.Context(), top+"/deleted", client.UndeleteOptions{}))
+				noError(t, c.Undelete(t.Context(), top+"/deleted", client.UndeleteOptions{}))
 				_ = sure(c.RecoverLease(t.Context(), top+"/open"))
-				succeed(t, c.WaitClosed(t.Context(), top+"/open"))
+				noError(t, c.WaitClosed(t.Context(), top+"/open"))
 				for _, name := range []string{top + "/deleted/file", top + "/open"} {
 					if !bytes.Equal(sure(c.ReadFile(t.Context(), name)), storedBytes(name)) {
 						t.Errorf("%s has other bytes", name)
@@ -94,10 +94,10 @@ func TestStoreACluster(t *testing.T) {
 	description := describeEdits(t, up) + "\n" + describeContents(t, c)
 	up.Kill()
 
-	succeed(t, os.RemoveAll(up.ConfDir), os.MkdirAll(storedDir, 0o755))
+	noError(t, os.RemoveAll(up.ConfDir), os.MkdirAll(storedDir, 0o755))
 	file := sure(os.OpenFile(filepath.Join(storedDir, *storeAs+".zip"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644))
 	archive := zip.NewWriter(file)
-	succeed(t, archive.AddFS(os.DirFS(dir)), archive.Close(), file.Close(), os.WriteFile(filepath.Join(storedDir, *storeAs+".txt"), []byte(description), 0o644))
+	noError(t, archive.AddFS(os.DirFS(dir)), archive.Close(), file.Close(), os.WriteFile(filepath.Join(storedDir, *storeAs+".txt"), []byte(description), 0o644))
 }
 
 func storedBytes(name string) []byte { return bytes.Repeat([]byte(name), 2500)[:2500] }
@@ -110,9 +110,9 @@ func useEveryFeature(t *testing.T, c *client.Client, top string) {
 		return w
 	}
 	for _, name := range []string{"/größe a+b%", "/deleted/file", "/purged", "/head", "/tail", "/overwritten", "/overwritten", "/kept/cut", "/kept/gone", "/kept/grown", "/kept/moved"} {
-		succeed(t, write(name).Close())
+		noError(t, write(name).Close())
 	}
-	succeed(t, write("/open").Sync(), c.WriteFile(ctx, top+"/empty", nil), c.Concat(ctx, top+"/head", top+"/tail"),
+	noError(t, write("/open").Sync(), c.WriteFile(ctx, top+"/empty", nil), c.Concat(ctx, top+"/head", top+"/tail"),
 		c.Chown(ctx, top+"/head", "owner", "group"), c.Chmod(ctx, top+"/kept", 0o1750), c.SetReplication(ctx, top+"/empty", 2),
 		c.Chtimes(ctx, top+"/empty", time.Unix(1e9, 0), time.Unix(11e8, 0)), c.SetStoragePolicy(ctx, top, "HOT"), c.SetQuota(ctx, top, 100, 1<<40),
 		c.ModifyACL(ctx, top+"/kept", sure(client.ParseACL("user:reader:r-x,default:group:writers:rwx", true))),
@@ -123,7 +123,7 @@ func useEveryFeature(t *testing.T, c *client.Client, top string) {
 	_ = sure(c.Truncate(ctx, top+"/kept/cut", 1500))
 	grown := sure(c.Append(ctx, top+"/kept/grown", client.AppendOptions{}))
 	_ = sure(grown.Write([]byte("more")))
-	succeed(t, grown.Close(), c.WaitClosed(ctx, top+"/kept/cut"), c.Remove(ctx, top+"/kept/gone"), c.Rename(ctx, top+"/kept/moved", top+"/arrived"),
+	noError(t, grown.Close(), c.WaitClosed(ctx, top+"/kept/cut"), c.Remove(ctx, top+"/kept/gone"), c.Rename(ctx, top+"/kept/moved", top+"/arrived"),
 		c.DeleteSnapshot(ctx, top+"/kept", "dropped"), c.RenameSnapshot(ctx, top+"/kept", "first", "renamed"),
 		c.RemoveAll(ctx, top+"/deleted"), c.Remove(ctx, top+"/purged"), c.Remove(ctx, top+"/empty"), c.Undelete(ctx, top+"/empty", client.UndeleteOptions{}))
 	_ = sure(c.PurgeDeleted(ctx, top+"/purged"))
@@ -137,7 +137,7 @@ func describeEdits(t *testing.T, up *testcluster.Up) string {
 			Txid                 uint64
 			User, Op, Path, Dest string
 		}
-		succeed(t, json.Unmarshal([]byte(line), &e))
+		noError(t, json.Unmarshal([]byte(line), &e))
 		fmt.Fprintln(&text, e.Txid, e.User, e.Op, strings.TrimSpace(e.Path+" "+e.Dest))
 	}
 	return text.String()
@@ -148,7 +148,7 @@ func describeContents(t *testing.T, c *client.Client) string {
 	ctx := t.Context()
 	var text strings.Builder
 	for held, err := range c.ListDeleted(ctx, "/") {
-		succeed(t, err)
+		noError(t, err)
 		fmt.Fprintln(&text, "held", held.Txid, held.Path, held.Time.UnixMilli(), held.Inodes, held.Space)
 	}
 	roots := []string{"/"}
@@ -158,7 +158,7 @@ func describeContents(t *testing.T, c *client.Client) string {
 		}
 	}
 	for _, root := range roots {
-		succeed(t, fs.WalkDir(c.FS(ctx, root), ".", func(name string, _ fs.DirEntry, err error) error {
+		noError(t, fs.WalkDir(c.FS(ctx, root), ".", func(name string, _ fs.DirEntry, err error) error {
 			if err == nil {
 				fmt.Fprintln(&text, describeEntry(ctx, t, c, filepath.ToSlash(filepath.Join(root, name))))
 			}
