@@ -162,6 +162,23 @@ func TestAMemberKilledBeforeASegmentsHeaderRestartsUnaided(t *testing.T) {
 	c.expect(log, 1, c.write(w, 3))
 }
 
+// leaveRoomFor nearly fills each member's disk, and counts its writes to the first segment from then on.
+func leaveRoomFor(t *testing.T, c *cluster, bytes int) []atomic.Int32 {
+	writes := make([]atomic.Int32, len(c.nodes))
+	for i := range writes {
+		space, err := c.disk(i).Space("/jn")
+		check(t, err)
+		c.disk(i).SetCapacity(space.Total - space.Free + int64(bytes))
+		c.disk(i).SetFault(func(op disk.Op, path string) error {
+			if op == disk.OpWrite && path == segmentDir+segment.OpenName(1) {
+				writes[i].Add(1)
+			}
+			return nil
+		})
+	}
+	return writes
+}
+
 // J6: every member's disk fills halfway through a record.
 func TestMembersWhoseDisksFillMidRecordRecoverByThemselves(t *testing.T) {
 	t.Parallel()
@@ -174,18 +191,7 @@ func TestMembersWhoseDisksFillMidRecordRecoverByThemselves(t *testing.T) {
 			last := c.write(w, 3)
 			c.awaitHealth(log)
 			record := bytes.Repeat([]byte("record"), 100_000)
-			writes := make([]atomic.Int32, members)
-			for i := range members {
-				space, err := c.disk(i).Space("/jn")
-				check(t, err)
-				c.disk(i).SetCapacity(space.Total - space.Free + int64(len(record))/2)
-				c.disk(i).SetFault(func(op disk.Op, path string) error {
-					if op == disk.OpWrite && path == segmentDir+segment.OpenName(1) {
-						writes[i].Add(1)
-					}
-					return nil
-				})
-			}
+			writes := leaveRoomFor(t, c, len(record)/2)
 			result := make(chan error, 1)
 			w.AppendAsync(record, func(_ journal.Txid, err error) { result <- err })
 			for i := range members {

@@ -107,7 +107,7 @@ func TestCompleteIsRetriedWithNoLastBlock(t *testing.T) {
 	noError(t, err)
 	writeAlone(t, added.GetBlock().GetLocs()[0].GetId(), added.GetBlock(), data, true)
 	testcluster.Eventually(t, func() error {
-		if !complete(nil) || !complete(nil) { // The second is a retry after a lost reply.
+		if first, retried := complete(nil), complete(nil); !first || !retried {
 			return hdfs.ErrReplicating
 		}
 		return nil

@@ -101,6 +101,10 @@ func TestSoak(t *testing.T) {
 		}
 	}
 	t.Logf("%d clients took %d steps. The peak of each quarter of the run:", soakClients, steps.Load())
+	judgeSoak(t, cluster, watched)
+}
+
+func judgeSoak(t *testing.T, cluster *testcluster.Cluster, watched []*watchedDaemon) {
 	var connections float64
 	for _, daemon := range watched {
 		if daemon.requireLevel(t); layout.KindOf(daemon.name) == layout.NameNode {
