@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -186,8 +187,20 @@ func (p *Process) Stop() Result {
 	return p.Wait()
 }
 
-// Freeze is SIGSTOP.
-func (p *Process) Freeze() { p.signal(freezeSignal) }
+// Freeze is SIGSTOP. A process works on for a moment after the signal, so on Linux it waits for every thread to stop.
+func (p *Process) Freeze() {
+	p.t.Helper()
+	p.signal(freezeSignal)
+	Eventually(p.t, func() error {
+		threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/stat", p.Pid()))
+		for _, thread := range threads {
+			if stat, err := os.ReadFile(thread); err == nil && !bytes.Contains(stat, []byte(") T ")) {
+				return fmt.Errorf("%s has not stopped", thread)
+			}
+		}
+		return nil
+	})
+}
 
 // Thaw is SIGCONT.
 func (p *Process) Thaw() { p.signal(thawSignal) }
