@@ -113,6 +113,8 @@ type differ struct {
 	renamed     map[edit.InodeID]bool
 	modified    []modification
 	count       int
+	// No inode from the one id until the other has a past.
+	sameFrom, sameUntil edit.InodeID
 }
 
 // childNames holds the names of entries, by folder.
@@ -139,22 +141,7 @@ func (d *differ) compare(id edit.InodeID, path string) {
 	}
 	m := modification{path: path}
 	if after.isFolder {
-		for name, e := range d.late.entries(id, "") {
-			if !d.early.hasEntry(id, name, e) {
-				m.arrived = append(m.arrived, named{e.id, string(name)})
-			}
-		}
-		for name, e := range d.early.entries(id, "") {
-			if child := relative(path, string(name)); d.late.hasEntry(id, name, e) {
-				d.compare(e.id, child)
-			} else if to, moved := d.latePath(e.id); moved {
-				d.renamed[e.id] = true
-				m.left = append(m.left, Difference{Renamed, child, to})
-				d.compare(e.id, child)
-			} else {
-				m.left = append(m.left, Difference{Change: Removed, Path: child})
-			}
-		}
+		d.compareEntries(id, &m)
 	}
 	if entries := len(m.arrived) + len(m.left); entries > 0 || d.differs(&before, &after) {
 		d.modified = append(d.modified, m)
@@ -162,9 +149,59 @@ func (d *differ) compare(id edit.InodeID, path string) {
 	}
 }
 
-func (v *View) hasEntry(parent edit.InodeID, name []byte, e entry) bool {
-	value, ok := v.row(entryTable, append(keyOf(parent), name...))
-	return ok && readEntry(value) == e
+// compareEntries looks up on both sides only the names that have a past. Every other entry is as the present has it.
+func (d *differ) compareEntries(id edit.InodeID, m *modification) {
+	var changed []string
+	for k := range d.early.rows(pastEntryTable, keyOf(id)) {
+		if row, until := k.splitPast(); until > d.early.at && len(row) >= idBytes {
+			changed = append(changed, string(row[idBytes:]))
+		}
+	}
+	changed = slices.Compact(changed)
+	for _, name := range changed {
+		d.compareEntry(id, name, m)
+	}
+	for name, e := range d.early.asOf(0).entries(id, "") {
+		for len(changed) > 0 && changed[0] < string(name) {
+			changed = changed[1:]
+		}
+		if (len(changed) == 0 || changed[0] != string(name)) && (e.folder || d.hasPast(e.id)) {
+			d.compare(e.id, relative(m.path, string(name)))
+		}
+	}
+}
+
+func (d *differ) compareEntry(parent edit.InodeID, name string, m *modification) {
+	old, was := d.early.row(entryTable, keyOf(parent).text(name))
+	now, is := d.late.row(entryTable, keyOf(parent).text(name))
+	if is && now != old {
+		m.arrived = append(m.arrived, named{readEntry(now).id, name})
+	}
+	if !was {
+		return
+	}
+	if id, path := readEntry(old).id, relative(m.path, name); now == old {
+		d.compare(id, path)
+	} else if to, moved := d.latePath(id); moved {
+		d.renamed[id] = true
+		m.left = append(m.left, Difference{Renamed, path, to})
+		d.compare(id, path)
+	} else {
+		m.left = append(m.left, Difference{Change: Removed, Path: path})
+	}
+}
+
+// hasPast tells whether any snapshot shows a file otherwise than the present does. One look-up mostly answers for many.
+func (d *differ) hasPast(id edit.InodeID) bool {
+	if id < d.sameFrom || id >= d.sameUntil {
+		d.sameFrom, d.sameUntil = id, forever
+		for _, table := range [...]int{pastInodeTable, pastXAttrTable} {
+			if next, _, _ := d.early.firstRow(table, keyOf(id)); next != nil {
+				d.sameUntil = min(d.sameUntil, edit.InodeID(next.numberAt(0)))
+			}
+		}
+	}
+	return id == d.sameUntil
 }
 
 // differs ignores times, as Hadoop does.

@@ -133,6 +133,24 @@ func TestSnapshotsNeverChange(t *testing.T) {
 	}
 }
 
+// The files' ids run against their names, and most have no past.
+func TestADiffFindsTheFewChangesInAFolder(t *testing.T) {
+	w := newWorld(t)
+	w.do("mkdir /d", "allow /d")
+	for i := 9; i >= 0; i-- {
+		w.do(fmt.Sprint("put /d/", i, " 1"))
+	}
+	w.do("setxattr /d/7 user.a 1", "snap /d one", "chmod /d/2 600", "setxattr /d/7 user.a 2", "rm /d/4", "put /d/4 1", "snap /d two", "chmod /d/5 600", "rm /d/8")
+	for _, c := range []struct{ from, to, want string }{
+		{"one", "two", "[{M  } {+ 4 } {- 4 } {M 2 } {M 7 }]"},
+		{"two", "", "[{M  } {- 8 } {M 5 }]"},
+	} {
+		if got := fmt.Sprint(must(w.tree.View().Diff(superuser, "/d", c.from, c.to)).Lines()); got != c.want {
+			t.Errorf("from %q to %q: %s, want %s", c.from, c.to, got, c.want)
+		}
+	}
+}
+
 func TestTemporaryFilesLeaveNothingInASnapshot(t *testing.T) {
 	w := newWorld(t)
 	w.do("put /d/kept 10", "allow /d", "snap /d s", "put /d/first 10", "rm /d/first", "reclaim")
