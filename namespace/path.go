@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/tuskfs/tuskfs/namespace/edit"
+	"github.com/tuskfs/tuskfs/namespace/internal/packed"
 )
 
 const (
@@ -167,9 +168,9 @@ func (v *View) existingFolder(c *Caller, path string, purpose intent) (place, er
 
 // follow looks up a canonical path.
 func (v *View) follow(path string) place {
-	root, _ := v.inode(RootID)
-	const usualDepth = 16
-	p := place{view: v, path: path, chain: append(make([]inode, 0, 1+min(strings.Count(path, "/"), usualDepth)), root), missing: path[1:]}
+	const usualDepth = 64
+	p := place{view: v, path: path, chain: make([]inode, 1, 1+min(strings.Count(path, "/"), usualDepth)), missing: path[1:]}
+	v.load(p.deepest(), RootID, new(packed.Cursor))
 	p.descend()
 	return p
 }
@@ -177,11 +178,13 @@ func (v *View) follow(path string) place {
 func (p *place) descend() {
 	for p.missing != "" {
 		name, below, _ := strings.Cut(p.missing, "/")
-		n, ok := p.view.child(p.deepest().id, name)
-		if !ok {
+		parent := p.deepest().id
+		p.chain = append(p.chain, inode{})
+		if !p.view.step(p.deepest(), parent, name, below != "") {
+			p.chain = p.chain[:len(p.chain)-1]
 			return
 		}
-		p.chain, p.missing = append(p.chain, n), below
+		p.missing = below
 	}
 }
 

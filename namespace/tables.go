@@ -133,13 +133,17 @@ func (v *View) entries(parent edit.InodeID, from string) iter.Seq2[[]byte, entry
 }
 
 func (v *View) child(parent edit.InodeID, name string) (n inode, ok bool) {
-	value, ok := v.row(entryTable, keyOf(parent).text(name))
-	if !ok {
-		return n, false
-	}
-	ok = v.load(&n, readEntry(value).id, new(packed.Cursor))
-	n.name = name
+	ok = v.loadChild(&n, parent, name)
 	return n, ok
+}
+
+func (v *View) loadChild(n *inode, parent edit.InodeID, name string) bool {
+	value, ok := v.row(entryTable, keyOf(parent).text(name))
+	if ok {
+		ok = v.load(n, readEntry(value).id, new(packed.Cursor))
+		n.name = name
+	}
+	return ok
 }
 
 func bit(set bool, value uint64) uint64 {

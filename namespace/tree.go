@@ -41,6 +41,7 @@ func (c *Caller) editOnce(id edit.InodeID, path string, op edit.Op) *edit.Edit {
 // View is an immutable state of the namespace, for any number of goroutines.
 type View struct {
 	options *Options
+	hints   *hints // Nil until the first Fork.
 	at      uint64 // If not zero, inodes and their rows are read as the snapshot of this txid has them.
 
 	txid         uint64
@@ -89,7 +90,7 @@ func Empty(owner, group string) *View {
 // Fork returns a working tree that starts from the view. Its views read by the same options.
 func (v *View) Fork(options Options) *Tree {
 	t := &Tree{v: *v, owner: new(packed.Owner), nameIDs: make(map[string]nameID, len(v.names)), seenBy: map[edit.InodeID]snapshot{}}
-	t.v.options = &options
+	t.v.options, t.v.hints = &options, new(hints)
 	t.v.names = slices.Clip(v.names)
 	for id, name := range v.names {
 		t.nameIDs[name] = nameID(id)

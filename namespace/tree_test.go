@@ -13,6 +13,40 @@ import (
 	"github.com/tuskfs/tuskfs/namespace/edit"
 )
 
+// Views share their hints of where a name leads, so each must see through those that another has left.
+func TestEachViewFollowsAPathByItsOwnFolders(t *testing.T) {
+	w := newWorld(t)
+	var views []*namespace.View
+	var lengths []int64 // Of /a/d/f, or -1 if there is none.
+	for _, step := range []struct {
+		length   int64
+		commands []string
+	}{
+		{1, []string{"mkdir /a", "mkdir /b", "mkdir /a/d", "put /a/d/f 1"}},
+		{-1, []string{"rename /a/d /a/e"}},
+		{2, []string{"mkdir /a/d", "put /a/d/f 2"}},
+		{-1, []string{"rename /a/d /b/d"}},
+		{1, []string{"rename /a/e /a/d"}},
+		{-1, []string{"rm /a/d -r"}},
+		{-1, []string{"put /a/d 3"}},
+	} {
+		w.do(step.commands...)
+		views, lengths = append(views, w.tree.View()), append(lengths, step.length)
+	}
+	for _, earlier := range views {
+		for i, view := range views {
+			_, _ = earlier.Stat(superuser, "/a/d/f")
+			got, err := view.Stat(superuser, "/a/d/f")
+			if errors.Is(err, namespace.NotFound) {
+				got.Length = -1
+			}
+			if got.Length != lengths[i] {
+				t.Fatalf("after txid %d was read, txid %d has the length %d, want %d: %v", earlier.Txid(), view.Txid(), got.Length, lengths[i], err)
+			}
+		}
+	}
+}
+
 // N2: a retry gets the first result whatever has happened since, after a restart too, for ten minutes.
 func TestRetryGetsTheFirstResult(t *testing.T) {
 	w := newWorld(t)
