@@ -16,12 +16,6 @@ const (
 	// maxBatchBytes is how much may gather behind a slow commit before writers are held.
 	maxBatchBytes = 4 << 20
 
-	// A commit costs as much processor time as twenty edits, and those whom it answers tend to come straight back. So
-	// once a crowd is writing, the next batch waits a moment for most of it. A few writers never wait.
-	leastCrowd    = 6
-	largestCrowd  = 128
-	longestLinger = time.Millisecond
-
 	// stampsPerEpoch ties generation stamps to epochs, which start from the clock after a restore. So a new block never
 	// has the stamp of an abandoned one, whose DataNode may be away now and would later serve the wrong bytes for it.
 	stampsPerEpoch = 16
@@ -47,6 +41,7 @@ type term struct {
 	closed    bool // It decides no more.
 	// expected is how many requests the gathering batch waits for, until linger fires.
 	expected int
+	crowd    crowd
 	linger   clock.Timer
 }
 
@@ -193,13 +188,13 @@ func (t *term) publish() (landed *batch, sealed bool) {
 	if landed == nil {
 		return nil, false // It was abandoned, and the tail will bring it.
 	}
-	t.n.commits.Observe(landed.sent, t.n.clock.Now())
+	now := t.n.clock.Now()
+	t.n.commits.Observe(landed.sent, now)
 	t.n.publish(landed.view, landed.changes)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.flying = nil
-	if crowd := len(landed.requests) + len(t.gathering.requests); crowd >= leastCrowd {
-		t.expected = min(crowd, largestCrowd) * 3 / 4
+	if t.expected = t.crowd.expect(now, len(landed.requests), len(t.gathering.requests)); t.expected > 0 {
 		t.linger.Reset(longestLinger)
 	}
 	return landed, t.seal()
@@ -207,6 +202,9 @@ func (t *term) publish() (landed *batch, sealed bool) {
 
 func (t *term) stopLingering() {
 	t.mu.Lock()
+	if t.expected > 0 {
+		t.crowd.came(len(t.gathering.requests))
+	}
 	t.expected = 0
 	sealed := t.seal()
 	t.mu.Unlock()
