@@ -11,9 +11,10 @@ const (
 	// relayPatience is longer, since a relayed read that times out is not repeated but moved.
 	relayPatience = time.Second
 	// spareEvery spaces the batches of a member beyond the fastest majority. On
-	// fast disks that saves a third of all syncs; it is also the longest that a
-	// commit waits when one of the majority stalls.
-	spareEvery = 4 * time.Millisecond
+	// fast disks that saves a third of all syncs.
+	spareEvery = 20 * time.Millisecond
+	// stallPatience is how long a commit waits for that majority before the other members get it too.
+	stallPatience = 4 * time.Millisecond
 )
 
 // A peer is the writer's view of one member. It has one call in flight, so
@@ -201,6 +202,9 @@ func (w *Writer) replicate(i int, p *peer) {
 // canWait says that p is not needed for the next commit, and notes when its next batch is due.
 func (w *Writer) canWait(p *peer) bool {
 	due := p.fedAt.Add(spareEvery)
+	if stalled := w.progressAt.Add(stallPatience); w.committed < w.flushed && stalled.Before(due) {
+		due = stalled
+	}
 	if p.fast || p.watched || w.closing || !w.now.Before(due) ||
 		w.count(func(other *peer) bool { return other.fast && other.known }) < w.majority {
 		return false

@@ -62,10 +62,11 @@ type Writer struct {
 	peers    []peer
 	wakeAt   time.Time
 
-	phase    phase
-	deadline time.Time // For the phase's next progress.
-	lingerTo time.Time // When a release that has its majority ends.
-	err      error
+	phase      phase
+	progressAt time.Time // When the phase last got on, or was given work.
+	deadline   time.Time // For the phase's next progress.
+	lingerTo   time.Time // When a release that has its majority ends.
+	err        error
 
 	attempt  time.Time // When token was drawn.
 	token    uint64
@@ -317,7 +318,7 @@ func (w *Writer) extendDeadline() {
 	case w.phase == writing && w.committed < w.segment.First:
 		patience = limits.StartSegment
 	}
-	w.deadline = w.now.Add(patience)
+	w.progressAt, w.deadline = w.now, w.now.Add(patience)
 }
 
 func (w *Writer) trimWindow() {
