@@ -2,6 +2,8 @@ package placement
 
 import (
 	"cmp"
+	"hash/maphash"
+	"math/rand/v2"
 	"slices"
 	"strings"
 )
@@ -29,11 +31,14 @@ func (c *Cluster) chain(pipeline []Slot) {
 	}
 }
 
-// SortForReader puts the nearest nodes first and those that may not answer last. Equals come in random order,
-// which spreads the readers.
-func (c *Cluster) SortForReader(reader Site, holders []Slot) {
+var readerSeed = maphash.MakeSeed()
+
+// SortForReader puts the nearest nodes first and those that may not answer last. The order of equals differs by host and
+// by draw. With a block's id as the draw, readers are spread, and a host that reads it again finds it in a cache.
+func (c *Cluster) SortForReader(reader Site, draw uint64, holders []Slot) {
+	order := rand.NewPCG(maphash.String(readerSeed, reader.Host), draw)
 	for i := 1; i < len(holders); i++ {
-		j := c.random(i + 1)
+		j := order.Uint64() % uint64(i+1)
 		holders[i], holders[j] = holders[j], holders[i]
 	}
 	c.sortFrom(reader, holders, func(n *Node) int {

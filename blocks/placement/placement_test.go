@@ -2,6 +2,7 @@ package placement
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -129,17 +130,25 @@ func TestReadersGetTheNearestFirst(t *testing.T) {
 	for slot, rack := range map[Slot]string{1: "/a/1", 2: "/a/1", 3: "/a/2", 4: "/b/1", 5: "/a/1", 6: "/a/1"} {
 		c.change(slot, func(n *Node) { n.Rack, n.Retiring, n.Stale = rack, slot == 5, slot == 6 })
 	}
-	firsts := map[Slot]bool{}
-	for range trials {
+	first := func(host string, block uint64) Slot {
 		holders := []Slot{6, 5, 4, 3, 2, 1}
-		if c.SortForReader(c.Node(1).Site, holders); !slices.Equal(holders, []Slot{1, 2, 3, 4, 5, 6}) {
+		c.SortForReader(Site{host, "/a/1"}, block, holders)
+		return holders[0]
+	}
+	byBlock, byHost := map[Slot]bool{}, map[Slot]bool{}
+	for block := range uint64(trials) {
+		holders := []Slot{6, 5, 4, 3, 2, 1}
+		if c.SortForReader(c.Node(1).Site, block, holders); !slices.Equal(holders, []Slot{1, 2, 3, 4, 5, 6}) {
 			t.Fatalf("order %v", holders)
 		}
-		c.SortForReader(Site{"client", "/a/1"}, holders)
-		firsts[holders[0]] = true
+		sent := first("client", block)
+		if again := first("client", block); again != sent {
+			t.Fatalf("a host was sent to %d and then to %d for one block", sent, again)
+		}
+		byBlock[sent], byHost[first(fmt.Sprint("client", block), 1)] = true, true
 	}
-	if len(firsts) != 2 || !firsts[1] || !firsts[2] {
-		t.Errorf("a client on the rack of 1 and 2 was sent to %v", firsts)
+	if want := map[Slot]bool{1: true, 2: true}; !maps.Equal(byBlock, want) || !maps.Equal(byHost, want) {
+		t.Errorf("on the rack of 1 and 2, one host's blocks went to %v, and one block's readers to %v", byBlock, byHost)
 	}
 }
 

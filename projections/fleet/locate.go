@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/tuskfs/tuskfs/blocks"
@@ -68,6 +69,15 @@ func (f *Fleet) nodesOf(slots []placement.Slot) []*Node {
 // Locate returns the live nodes to read a block from, the best for the reader's IP address first. If all its
 // replicas are bad it returns those, and corrupt.
 func (f *Fleet) Locate(id edit.BlockID, reader string) (nodes []*Node, corrupt bool) {
+	return f.locate(id, reader, uint64(id))
+}
+
+// LocateAfresh is Locate for a reader who gets only the first node. Equals take turns, so that a retry can reach another.
+func (f *Fleet) LocateAfresh(id edit.BlockID, reader string) (nodes []*Node, corrupt bool) {
+	return f.locate(id, reader, rand.Uint64())
+}
+
+func (f *Fleet) locate(id edit.BlockID, reader string, draw uint64) (nodes []*Node, corrupt bool) {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
 	record := f.blocks.Get(id, make([]blocks.Holding, 0, usualReplicas))
@@ -83,7 +93,7 @@ func (f *Fleet) Locate(id edit.BlockID, reader string) (nodes []*Node, corrupt b
 			}
 		}
 	}
-	f.cluster.SortForReader(f.site(reader), slots)
+	f.cluster.SortForReader(f.site(reader), draw, slots)
 	if record.Open() {
 		f.sortForLength(&record, slots)
 	}
@@ -143,7 +153,7 @@ func (f *Fleet) Holders(block edit.Block) []edit.NodeID {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
 	slots := f.holders(block)
-	f.cluster.SortForReader(placement.Site{}, slots)
+	f.cluster.SortForReader(placement.Site{}, uint64(block.ID), slots)
 	var ids []edit.NodeID
 	for _, slot := range slots {
 		if m := f.slots[slot]; len(ids) == 0 || !m.stale && !m.away {

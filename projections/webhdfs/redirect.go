@@ -40,7 +40,7 @@ func redirectToData(c *call) error {
 		return c.redirect(nil, 0)
 	}
 	block := edit.BlockID(located.GetBlocks()[0].GetB().GetBlockId())
-	holders, corrupt := c.node.Fleet.Locate(block, c.Caller.String())
+	holders, corrupt := c.node.Fleet.LocateAfresh(block, c.Caller.String())
 	if length > 0 && (corrupt || len(holders) == 0) {
 		return fmt.Errorf("%w: blk_%d of %s has no good replica", client.ErrMissingBlock, block, c.Path)
 	}

@@ -205,6 +205,13 @@ func testFsspec(a api) {
 		}
 	}
 	a.wantContent("GET /fsspec?op=OPEN", []byte("01234"))
+	// It names no DataNode to exclude, so a retry must be able to reach another.
+	firstHop := func() string { return a.hop("GET", a.url("/fsspec", "op=OPEN"), nil).header.Get("Location") }
+	for first, tries := firstHop(), 0; firstHop() == first; tries++ {
+		if tries == 100 {
+			a.t.Fatalf("every read goes to %s", first)
+		}
+	}
 	a.call("PUT /fsspec-empty?op=CREATE", nil)
 	for op, method := range map[string]string{"CREATE&overwrite=true": "PUT", "APPEND": "POST", "OPEN": "GET"} {
 		for _, path := range []string{"/fsspec", "/fsspec-empty"} {
