@@ -3,9 +3,7 @@ package store
 import (
 	"errors"
 	"os"
-	"sync"
 	"syscall"
-	"unsafe"
 
 	"github.com/tuskfs/tuskfs/blocks/checksum"
 	"github.com/tuskfs/tuskfs/blocks/event"
@@ -17,15 +15,7 @@ import (
 const (
 	streamWrite = 32 << 10 // The smallest write that counts as streaming.
 	streamStart = 1 << 20  // How many bytes of such writes in a row make a stream.
-	pageSize    = 4096     // Direct writes cover whole pages, from memory that starts at one.
-	stagingSize = 1<<20 + pageSize
 )
-
-var stagings = sync.Pool{New: func() any {
-	memory := make([]byte, stagingSize+pageSize)
-	skip := -uintptr(unsafe.Pointer(&memory[0])) % pageSize
-	return (*[stagingSize]byte)(memory[skip:])
-}}
 
 // direct is a writer's way past the page cache.
 type direct struct {
@@ -65,12 +55,13 @@ func (w *Writer) writeDirect(fresh []byte) error {
 	if err := w.openDirect(); err != nil {
 		return err
 	}
-	staging := stagings.Get().(*[stagingSize]byte)
-	defer stagings.Put(staging)
+	memory := takeStaging()
+	defer memory.release()
+	staging := memory.bytes
 	held := int(w.length % pageSize)
 	at := w.length - int64(held)
 	if d.pageOf == w.length {
-		copy(staging[:], d.page)
+		copy(staging, d.page)
 	} else if err := readFull(w.files.data, staging[:held], at); err != nil {
 		return err
 	}

@@ -4,3 +4,5 @@ package store
 
 // directFlag asks for nothing here, so streams go through the page cache after all.
 const directFlag = 0
+
+func hugePage() []byte { return nil }

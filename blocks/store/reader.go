@@ -155,9 +155,9 @@ func (r *Reader) ReadData(dst []byte, offset int64) error {
 	return r.store.readFailed(r.replica, readFull(r.files.data, dst, offset))
 }
 
-// SendData writes n bytes from offset on to w, by sendfile where it can.
-func (r *Reader) SendData(w io.Writer, offset, n int64) error {
-	err := disk.Send(w, r.files.data, offset, n)
+// SendData writes head, and n bytes from offset on, to w, by sendfile where it can.
+func (r *Reader) SendData(w io.Writer, head []byte, offset, n int64) error {
+	err := disk.Send(w, head, r.files.data, offset, n)
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		r.store.Suspect(r.ID)
 	}

@@ -6,6 +6,7 @@
 package disk
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"io/fs"
@@ -58,17 +59,17 @@ type Space struct {
 	Free  int64 // What an unprivileged process may still use.
 }
 
-// Send writes exactly n bytes of f, from offset off, to w. It uses sendfile
-// when f and w allow it. A file that is too short gives io.ErrUnexpectedEOF.
-func Send(w io.Writer, f File, off, n int64) error {
+// Send writes head, and then exactly n bytes of f from offset off, to w. It uses
+// sendfile when f and w allow it. A file that is too short gives io.ErrUnexpectedEOF.
+func Send(w io.Writer, head []byte, f File, off, n int64) error {
 	if direct, ok := f.(interface {
-		sendTo(w io.Writer, off, n int64) (bool, error)
+		sendTo(w io.Writer, head []byte, off, n int64) (bool, error)
 	}); ok {
-		if handled, err := direct.sendTo(w, off, n); handled {
+		if handled, err := direct.sendTo(w, head, off, n); handled {
 			return err
 		}
 	}
-	_, err := io.CopyN(w, io.NewSectionReader(f, off, n), n)
+	_, err := io.CopyN(w, io.MultiReader(bytes.NewReader(head), io.NewSectionReader(f, off, n)), int64(len(head))+n)
 	if errors.Is(err, io.EOF) {
 		return io.ErrUnexpectedEOF
 	}

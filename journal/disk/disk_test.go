@@ -108,11 +108,11 @@ func TestSendWritesExactlyTheRange(t *testing.T) {
 			received <- got
 		}()
 		size := int64(len(data))
-		check(t, disk.Send(sender, f, 3, size-5))
-		wantError(t, disk.Send(sender, f, size-2, 3), io.ErrUnexpectedEOF)
+		check(t, disk.Send(sender, data, f, 3, size-5))
+		wantError(t, disk.Send(sender, nil, f, size-2, 3), io.ErrUnexpectedEOF)
 		check(t, sender.Close())
-		if got := <-received; !bytes.Equal(got, data[3:]) {
-			t.Fatalf("received %d bytes, want the last %d", len(got), size-3)
+		if got := <-received; !bytes.Equal(got, append(data, data[3:]...)) {
+			t.Fatalf("received %d bytes, want a head of %d and the last %d", len(got), size, size-3)
 		}
 	})
 }

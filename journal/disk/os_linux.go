@@ -20,7 +20,7 @@ func (f osFile) startWriteback(off, n int64) {
 	_ = f.control(func(fd int) error { return unix.SyncFileRange(fd, off, n, unix.SYNC_FILE_RANGE_WRITE) })
 }
 
-func (f osFile) sendTo(w io.Writer, off, n int64) (bool, error) {
+func (f osFile) sendTo(w io.Writer, head []byte, off, n int64) (bool, error) {
 	conn, ok := w.(syscall.Conn)
 	if !ok {
 		return false, nil
@@ -33,7 +33,9 @@ func (f osFile) sendTo(w io.Writer, off, n int64) (bool, error) {
 	return true, f.control(func(source int) error {
 		var sendErr error
 		waitErr := socket.Write(func(target uintptr) bool {
-			sendErr = sendRange(int(target), source, &off, end)
+			if sendErr = sendHead(int(target), &head); sendErr == nil {
+				sendErr = sendRange(int(target), source, &off, end)
+			}
 			return !errors.Is(sendErr, unix.EAGAIN)
 		})
 		if waitErr != nil {
@@ -41,6 +43,18 @@ func (f osFile) sendTo(w io.Writer, off, n int64) (bool, error) {
 		}
 		return sendErr
 	})
+}
+
+// sendHead says that more follows, so that the reader is not woken for it alone.
+func sendHead(target int, head *[]byte) error {
+	for len(*head) > 0 {
+		sent, err := unix.SendmsgN(target, *head, nil, nil, unix.MSG_MORE|unix.MSG_NOSIGNAL)
+		if err != nil && !errors.Is(err, unix.EINTR) {
+			return err
+		}
+		*head = (*head)[sent:]
+	}
+	return nil
 }
 
 func sendRange(target, source int, off *int64, end int64) error {

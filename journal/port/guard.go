@@ -79,9 +79,10 @@ func (g Guard) log() *slog.Logger {
 	return g.Log
 }
 
+func sameHost(remote, local netip.Addr) bool { return remote.IsLoopback() || remote == local }
+
 func (g Guard) admits(caller, local netip.Addr) bool {
-	return caller.IsLoopback() || caller == local ||
-		slices.ContainsFunc(g.Trusted, func(network netip.Prefix) bool { return network.Contains(caller) })
+	return sameHost(caller, local) || slices.ContainsFunc(g.Trusted, func(network netip.Prefix) bool { return network.Contains(caller) })
 }
 
 // trusting drops a stranger's connection before a byte is read from it or sent.
@@ -95,6 +96,7 @@ func (l *trusting) Accept() (net.Conn, error) {
 	for {
 		conn, err := l.Listener.Accept()
 		if err != nil || l.guard.admits(ipOf(conn.RemoteAddr()), ipOf(conn.LocalAddr())) {
+			Unpace(conn)
 			return conn, err
 		}
 		l.warning.Do(func() {

@@ -12,6 +12,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/tuskfs/tuskfs/journal/port"
 	"github.com/tuskfs/tuskfs/journal/tracing"
 	"github.com/tuskfs/tuskfs/transfer/packet"
 	"github.com/tuskfs/tuskfs/transfer/wire"
@@ -34,12 +35,12 @@ type link struct {
 	expiry  *time.Timer
 }
 
-func (c *Client) nodeAddress(node *wire.DatanodeInfo, port uint32) string {
+func (c *Client) nodeAddress(node *wire.DatanodeInfo, number uint32) string {
 	host := node.GetId().GetIpAddr()
 	if c.options.UseDataNodeHostname {
 		host = node.GetId().GetHostName()
 	}
-	return net.JoinHostPort(host, strconv.Itoa(int(port)))
+	return net.JoinHostPort(host, strconv.Itoa(int(number)))
 }
 
 func (c *Client) transferAddress(node *wire.DatanodeInfo) string {
@@ -53,6 +54,7 @@ func (c *Client) dial(ctx context.Context, node *wire.DatanodeInfo) (*link, erro
 	if err != nil {
 		return nil, err
 	}
+	port.Unpace(conn)
 	l := &link{conn: conn, address: address, timeout: c.options.SocketTimeout}
 	l.in = packet.NewReader(l)
 	l.bind(ctx)

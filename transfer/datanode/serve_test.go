@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -55,6 +56,36 @@ func TestRangesOnOneConnection(t *testing.T) {
 				t.Fatalf("%+v: got %d bytes from %d, %v", c, data.Len(), from, err)
 			}
 		}
+	}
+}
+
+// packetSizes notes each write, which read makes once a packet.
+type packetSizes struct {
+	bytes.Buffer
+	sizes []int
+}
+
+func (p *packetSizes) Write(data []byte) (int, error) {
+	p.sizes = append(p.sizes, len(data))
+	return p.Buffer.Write(data)
+}
+
+func TestOnlyALongReadGetsLongPackets(t *testing.T) {
+	const repeats, skipped = 6, 1024
+	n := startNodes(t, 1, onRealDisk(t))[0]
+	w := newBlock(n)
+	for i := range repeats {
+		w.queue(packet.Header{Offset: int64(i * len(content))}, content).flush()
+	}
+	w.end(int64(repeats * len(content))).flush()
+	conn := n.connect()
+	defer conn.Close()
+	var got packetSizes
+	_, err := read(conn, readRequest(id, skipped, -1), &got)
+	must(t, err)
+	want := append(slices.Repeat([]int{512 << 10}, 16), 2016<<10, 2016<<10, 64<<10-skipped)
+	if !bytes.Equal(got.Bytes(), bytes.Repeat(content, repeats)[skipped:]) || !slices.Equal(got.sizes, want) {
+		t.Fatalf("read %d bytes in packets of %v, want the block in %v", got.Len(), got.sizes, want)
 	}
 }
 

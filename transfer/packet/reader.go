@@ -12,8 +12,8 @@ import (
 	"github.com/tuskfs/tuskfs/transfer/wire"
 )
 
-// readAhead is the size to which a buffer grows while its connection keeps filling it. It fits a core's cache.
-const readAhead = 512 << 10
+// readAhead is the size to which a buffer grows while its connection keeps filling it.
+const readAhead = 1 << 20
 
 // A Reader takes everything from one direction of a connection. It reads ahead, and decodes in place: what a method
 // returns is valid until the next call. A read that times out may be repeated.

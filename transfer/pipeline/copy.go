@@ -72,7 +72,7 @@ func (s *Service) copyTo(ctx context.Context, target *wire.DatanodeID, replica *
 	if _, err := conn.In.ReadResponse(); err != nil {
 		return err
 	}
-	out := sender{span: span{replica: replica, scheme: replica.Scheme, to: replica.Length}, service: s, conn: conn}
+	out := sender{span: span{replica: replica, scheme: replica.Scheme, to: replica.Length}, service: s, conn: conn, longSize: sendSize}
 	if err := out.send(nil); err != nil {
 		return err
 	}

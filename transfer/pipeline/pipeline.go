@@ -16,6 +16,7 @@ import (
 	"github.com/tuskfs/tuskfs/blocks/latency"
 	"github.com/tuskfs/tuskfs/blocks/store"
 	"github.com/tuskfs/tuskfs/journal/clock"
+	"github.com/tuskfs/tuskfs/journal/port"
 	"github.com/tuskfs/tuskfs/namespace/edit"
 	"github.com/tuskfs/tuskfs/transfer/packet"
 	"github.com/tuskfs/tuskfs/transfer/token"
@@ -136,6 +137,7 @@ func (s *Service) start(ctx context.Context, node *wire.DatanodeID, request *wir
 	if err != nil {
 		return nil, err
 	}
+	port.Unpace(dialed)
 	conn := NewConn(dialed)
 	conn.allow(s.options.Timeout)
 	if err := packet.WriteOp(conn, packet.OpWriteBlock, request); err != nil {

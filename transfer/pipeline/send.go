@@ -13,6 +13,10 @@ import (
 const (
 	// sendSize is about how much data a packet to a reader holds.
 	sendSize = 512 << 10
+	// A reader that has taken longRead bytes gets packets of longSendSize, on which Hadoop's client spends a quarter less
+	// CPU time. It holds a whole packet in memory, so they are not for a stream that may only be glanced at.
+	longRead     = 8 << 20
+	longSendSize = 2<<20 - 32<<10 // With its checksums, it fits a buffer of 2 MiB.
 	// sendChunks bounds the checksums of such a packet, which are held while the reader takes its time.
 	sendChunks = 8 << 10
 	// copyLimit is the longest range that is copied, to go out in one write. Longer ones go by sendfile.
@@ -55,10 +59,10 @@ func (s *Service) openSpan(request *wire.OpReadBlock) (span, error) {
 	return span{replica: replica, scheme: scheme, from: scheme.ChunkStart(offset), to: to}, nil
 }
 
-// step is the most data that one packet holds.
-func (s span) step() int64 {
+// step is the most data that a packet of about that size holds.
+func (s span) step(size int64) int64 {
 	chunk := int64(s.scheme.ChunkSize)
-	return min(s.to-s.from, sendChunks*chunk, max(chunk, s.scheme.ChunkStart(sendSize)))
+	return min(s.to-s.from, sendChunks*chunk, max(chunk, s.scheme.ChunkStart(size)))
 }
 
 // appendSums adds the checksums of n bytes, for which out has room.
@@ -82,7 +86,7 @@ func (s *Service) ReadLocal(request *wire.OpReadBlock, deliver func(checksum.Sch
 		return err
 	}
 	defer part.replica.Close()
-	step := part.step()
+	step := part.step(sendSize)
 	data, sums := packet.NewBuffer(int(step)), packet.NewBuffer(int(part.scheme.SumsLen(step)))
 	defer data.Release()
 	defer sums.Release()
@@ -107,7 +111,7 @@ func (s *Service) Read(conn *Conn, request *wire.OpReadBlock) error {
 		return s.Respond(conn, wire.BlockOpResponse_builder{}, err)
 	}
 	defer part.replica.Close()
-	out := sender{span: part, service: s, conn: conn}
+	out := sender{span: part, service: s, conn: conn, longSize: longSendSize}
 	err = out.send(wire.BlockOpResponse_builder{
 		Status: wire.Status_SUCCESS.Enum(),
 		ReadOpChecksumInfo: wire.ReadOpChecksumInfo_builder{
@@ -123,15 +127,16 @@ func (s *Service) Read(conn *Conn, request *wire.OpReadBlock) error {
 // A sender streams a span as packets.
 type sender struct {
 	span
-	service *Service
-	conn    *Conn
-	begun   bool // Something was sent.
+	service  *Service
+	conn     *Conn
+	longSize int64 // Of the packets after longRead bytes.
+	begun    bool  // Something was sent.
 }
 
 // send writes the response, if any, the span's packets, and the empty packet that ends them.
 func (s *sender) send(response *wire.BlockOpResponse) (err error) {
-	step := s.step()
-	size := framing + s.scheme.SumsLen(step)
+	step, longStep := s.step(sendSize), s.step(s.longSize)
+	size := framing + s.scheme.SumsLen(longStep)
 	copied := s.to-s.from <= min(copyLimit, step)
 	if copied {
 		size += step
@@ -146,6 +151,9 @@ func (s *sender) send(response *wire.BlockOpResponse) (err error) {
 	}
 	header := packet.Header{Offset: s.from}
 	for header.Offset < s.to {
+		if header.Offset-s.from >= longRead {
+			step = longStep
+		}
 		n := min(step, s.to-header.Offset)
 		out = packet.AppendHeader(out, header, int(s.scheme.SumsLen(n)), int(n))
 		if out, err = s.appendSums(out, header.Offset, n); err != nil {
@@ -154,8 +162,9 @@ func (s *sender) send(response *wire.BlockOpResponse) (err error) {
 		if copied {
 			out = out[:len(out)+int(n)]
 			err = s.replica.ReadData(out[len(out)-int(n):], header.Offset)
-		} else if err = s.write(out); err == nil {
-			out, err = out[:0], s.replica.SendData(s.conn.Conn, header.Offset, n)
+		} else {
+			s.begin()
+			out, err = out[:0], s.replica.SendData(s.conn.Conn, out, header.Offset, n)
 		}
 		if err != nil {
 			return err
@@ -165,12 +174,13 @@ func (s *sender) send(response *wire.BlockOpResponse) (err error) {
 	}
 	header.Last = true
 	s.service.traffic.blocksRead.Add(1)
-	return s.write(packet.AppendHeader(out, header, 0, 0))
+	s.begin()
+	_, err = s.conn.Write(packet.AppendHeader(out, header, 0, 0))
+	return err
 }
 
-func (s *sender) write(out []byte) error {
+// begin comes before each write.
+func (s *sender) begin() {
 	s.begun = true
 	s.conn.allow(s.service.options.WriteTimeout)
-	_, err := s.conn.Write(out)
-	return err
 }
