@@ -112,6 +112,13 @@ func Start(o Options) (*Node, error) {
 // Addr is the host:port of the bus.
 func (n *Node) Addr() string { return n.server.Addr().String() }
 
+// Logs is how many logs it has held since it started. Each syncs by itself.
+func (n *Node) Logs() int {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return len(n.listened)
+}
+
 // Site is the HTTP server.
 func (n *Node) Site() *port.Site { return n.site }
 

@@ -26,6 +26,9 @@ func (s *Server) Stats(ctx context.Context) Stats {
 	return stats
 }
 
+// QueuedCalls is that of the clients' RPC port.
+func (s *Server) QueuedCalls() uint64 { return s.rpc[0].QueuedCalls() }
+
 // countCalls changes routes in place. No two protocols have a method of one name.
 func countCalls(routes ipc.Routes) map[string]*atomic.Uint64 {
 	counters := map[string]*atomic.Uint64{}

@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tuskfs/tuskfs/tools/cli"
+	"github.com/tuskfs/tuskfs/tools/daemon"
 )
 
 const (
@@ -121,6 +122,7 @@ func run(ctx context.Context, env *cli.Env, args []string) error {
 	if err != nil {
 		return err
 	}
+	daemon.PaceCollector() // Its own garbage would otherwise show in the latencies.
 	return r.run(ctx, env, fullScale)
 }
 

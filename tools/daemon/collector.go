@@ -18,7 +18,7 @@ const (
 	leastPercent = 50
 )
 
-// PaceCollector fits the garbage collector of a process that only runs daemons to its heap, unless GOGC is set.
+// PaceCollector fits the garbage collector of a busy process to its heap, unless GOGC is set.
 var PaceCollector = sync.OnceFunc(func() {
 	if os.Getenv("GOGC") == "" {
 		pace(struct{}{})

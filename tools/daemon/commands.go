@@ -65,6 +65,7 @@ func serve(ctx context.Context, env *cli.Env, extra []string, start func(Host) (
 		return err
 	}
 	PaceCollector()
+	FitScheduler()
 	running, err := start(Host{Config: env.Config, Disk: disk.OS{}, Clock: clock.Real{}, Log: log})
 	if err != nil {
 		return UnlessStopped(ctx, err)

@@ -47,9 +47,11 @@ type failing interface {
 	Err() error
 }
 
-func newDaemon(site *port.Site, failing failing, stop func() error) *Daemon {
+func newDaemon(site *port.Site, failing failing, measure func() load, stop func() error) *Daemon {
 	d := &Daemon{Site: site, failing: failing, closed: make(chan struct{})}
+	loads.Store(d, measure)
 	d.close = sync.OnceValue(func() error {
+		loads.Delete(d)
 		close(d.closed)
 		return stop()
 	})
@@ -91,7 +93,7 @@ func (h Host) startMember(options node.Options) (*Daemon, error) {
 			return nil, err
 		}
 		watcher.WatchJournalNode(member)
-		return newDaemon(member.Site(), nil, member.Close), nil
+		return newDaemon(member.Site(), nil, func() load { return load{diskUsers: member.Logs()} }, member.Close), nil
 	})
 }
 
@@ -113,7 +115,7 @@ func (h Host) startDataNode(watcher *telemetry.Telemetry) (*Daemon, error) {
 	web.Client.Local.UUID, web.Client.Local.Read = started.Address().ID.String(), started.ReadLocal
 	webhdfs.MountData(started.Site().Handle, web)
 	watcher.WatchDataNode(started)
-	return newDaemon(started.Site(), started, started.Close), nil
+	return newDaemon(started.Site(), started, func() load { return load{diskUsers: started.Transfers()} }, started.Close), nil
 }
 
 // NameNode starts one on folders that are formatted, and a one-member journal too if the settings name no other.
@@ -140,7 +142,8 @@ func (h Host) startNameNode(ctx context.Context, observer bool, watcher *telemet
 		return nil, errors.Join(err, stopJournal())
 	}
 	watcher.WatchNameNode(server)
-	d := newDaemon(server.Site(), server, func() error { return errors.Join(server.Close(), stopJournal()) })
+	measure := func() load { return load{queuedCalls: server.QueuedCalls()} }
+	d := newDaemon(server.Site(), server, measure, func() error { return errors.Join(server.Close(), stopJournal()) })
 	d.NameNode = server.Node()
 	return d, nil
 }

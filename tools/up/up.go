@@ -121,6 +121,7 @@ func (f flags) run(ctx context.Context, stdout, stderr io.Writer) (err error) {
 		return err
 	}
 	daemon.PaceCollector()
+	daemon.FitScheduler()
 	cluster, err := minicluster.Start(ctx, options)
 	if errors.Is(err, syscall.EADDRINUSE) {
 		err = fmt.Errorf("%w; see --port, --http-port and --base-port", err)

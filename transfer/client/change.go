@@ -104,7 +104,7 @@ func (c *Client) IsFileClosed(ctx context.Context, name string) (bool, error) {
 
 // WaitClosed returns once a file has no writer, or ctx ends.
 func (c *Client) WaitClosed(ctx context.Context, name string) error {
-	var delay backoff
+	delay := backoff{next: time.Millisecond}
 	for {
 		if closed, err := c.IsFileClosed(ctx, name); closed || err != nil {
 			return err

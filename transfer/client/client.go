@@ -7,6 +7,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -135,10 +136,11 @@ func pause(ctx context.Context, d time.Duration) error {
 	}
 }
 
-// backoff spaces out attempts, from 10 ms up to half a second apart.
-type backoff struct{ attempts int }
+// backoff spaces out attempts, doubling up to half a second. It starts at 10 ms, unless next is set.
+type backoff struct{ next time.Duration }
 
 func (b *backoff) wait(ctx context.Context) error {
-	b.attempts++
-	return pause(ctx, min(5*time.Millisecond<<min(b.attempts, 7), 500*time.Millisecond))
+	delay := cmp.Or(b.next, 10*time.Millisecond)
+	b.next = min(2*delay, 500*time.Millisecond)
+	return pause(ctx, delay)
 }

@@ -140,6 +140,9 @@ func (d *DataNode) ReadLocal(request *wire.OpReadBlock, deliver func(checksum.Sc
 	return t.service.Contain(func() error { return t.service.ReadLocal(request, deliver) })
 }
 
+// Transfers is how many reads and writes are in progress.
+func (d *DataNode) Transfers() int { return d.transfers.active() }
+
 // Address is the DataNode's id, and where others reach it.
 func (d *DataNode) Address() event.Address { return d.address }
 

@@ -34,7 +34,7 @@ func (h *host) Save(state link.State) error {
 func (h *host) Status() event.Status {
 	return event.Status{
 		Address: h.address, Rack: h.options.Rack, Version: softwareVersion(), Volumes: h.Volumes(),
-		Transfers: int(h.transfers.limits.transfers.Used()), MaxTransfers: h.options.MaxTransfers,
+		Transfers: h.transfers.active(), MaxTransfers: h.options.MaxTransfers,
 		SlowPeers: h.transfers.service.SlowPeers(), PipelineRecoveries: h.transfers.service.Recoveries(),
 	}
 }

@@ -49,6 +49,8 @@ type caller struct {
 	transfers share.Share
 }
 
+func (t *transferServer) active() int { return int(t.limits.transfers.Used()) }
+
 // serve returns when the listener is closed and ctx has ended the connections.
 func (t *transferServer) serve(ctx context.Context) {
 	var running sync.WaitGroup

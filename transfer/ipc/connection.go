@@ -27,10 +27,12 @@ type connection struct {
 
 // waiter is a call that awaits its reply. Whoever takes it from the map finishes it.
 type waiter struct {
-	response proto.Message
-	stateID  int64
-	outcome  chan error
+	reply   []byte // The caller decodes it, so that the connection's one reader does not hold up the others.
+	stateID int64
+	outcome chan error
 }
+
+var waiters = sync.Pool{New: func() any { return &waiter{outcome: make(chan error, 1)} }}
 
 func dial(ctx context.Context, address, protocol string, identity *Identity) (*connection, error) {
 	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
@@ -69,7 +71,7 @@ func (c *connection) exchange(ctx context.Context, id int32, header, target []by
 	if size := proto.Size(request); size > MaxRequest-readBuffer {
 		return 0, Errorf(wire.IllegalArgumentException, "the request has %d bytes, and the limit is %d", size, MaxRequest-readBuffer)
 	}
-	w := &waiter{response: response, outcome: make(chan error, 1)}
+	w, _ := waiters.Get().(*waiter)
 	c.mu.Lock()
 	failure, alone := c.failure, len(c.waiting) == 0 && c.answered <= 1
 	if failure == nil {
@@ -88,16 +90,22 @@ func (c *connection) exchange(ctx context.Context, id int32, header, target []by
 	} else {
 		c.out.flushSoon()
 	}
+	var err error
 	select {
-	case err := <-w.outcome:
-		return w.stateID, err
+	case err = <-w.outcome:
 	case <-ctx.Done():
 		if c.take(id, 0) != nil {
 			return 0, context.Cause(ctx)
 		}
-		err := <-w.outcome // The reader is already filling in the response.
-		return w.stateID, err
+		err = <-w.outcome // The reader already has the reply.
 	}
+	if cap(w.reply) <= keptBuffer {
+		defer waiters.Put(w)
+	}
+	if err == nil {
+		err = takeMessage(w.reply, response)
+	}
+	return w.stateID, err
 }
 
 func (c *connection) take(id int32, together int) *waiter {
@@ -130,10 +138,7 @@ func (c *connection) receive() error {
 			return err
 		}
 		if w := c.take(header.callID, together); w != nil {
-			if err == nil {
-				err = takeMessage(frame, w.response)
-			}
-			w.stateID = header.stateID
+			w.reply, w.stateID = append(w.reply[:0], frame...), header.stateID
 			w.outcome <- err
 		}
 	}
@@ -149,6 +154,7 @@ func (c *connection) close(cause error) {
 	close(c.done)
 	_ = c.conn.Close()
 	for _, w := range c.waiting {
+		w.stateID = 0
 		w.outcome <- c.failure
 	}
 	clear(c.waiting)

@@ -2,6 +2,7 @@ package ipc
 
 import (
 	"net"
+	"runtime"
 	"sync"
 	"syscall"
 	"time"
@@ -125,12 +126,12 @@ func (o *outbox) flushAlone() {
 		return
 	}
 	defer o.writing.Unlock()
-	if o.taken != nil {
-		return // An earlier call has woken run's goroutine for the rest of that, and it will write this too.
-	}
-	if o.offer() && len(o.unsent) > 0 {
+	switch {
+	case o.taken != nil: // An earlier call has woken run's goroutine for the rest of that, and it will write this too.
+	case !o.offer():
+	case len(o.unsent) > 0:
 		o.flushSoon()
-	} else if o.taken != nil {
+	default:
 		o.release()
 	}
 }
@@ -139,6 +140,7 @@ func (o *outbox) run(done <-chan struct{}) {
 	for {
 		select {
 		case <-o.wake:
+			runtime.Gosched() // A woken goroutine runs next, ahead of those that are about to add their frames.
 			o.flush()
 		case <-done:
 			return

@@ -35,6 +35,7 @@ type Server struct {
 	running  sync.WaitGroup
 	budget   budget
 	inFlight atomic.Int64
+	queued   atomic.Uint64
 	complain rate.Sometimes // It keeps a client from filling the log.
 }
 
@@ -49,6 +50,9 @@ func Serve(listener net.Listener, routes Routes, log *slog.Logger) *Server {
 
 // CallsInFlight is how many calls await their answer.
 func (s *Server) CallsInFlight() int64 { return s.inFlight.Load() }
+
+// QueuedCalls is how many calls have so far waited behind another of their connection.
+func (s *Server) QueuedCalls() uint64 { return s.queued.Load() }
 
 // Addr is where the server listens.
 func (s *Server) Addr() net.Addr { return s.listener.Addr() }

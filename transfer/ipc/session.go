@@ -143,6 +143,8 @@ func (c *session) serveFrame() error {
 			c.extended = time.Now()
 			_ = c.conn.SetReadDeadline(c.extended.Add(idleTimeout))
 		}
+	} else {
+		c.server.queued.Add(1)
 	}
 	frame, err := readFrame(c.in, MaxRequest, &c.account)
 	if errors.Is(err, errFrameSize) {

@@ -77,6 +77,7 @@ func RunIfDaemon() {
 	}
 	daemon.RelaxTimers()
 	daemon.PaceCollector()
+	daemon.FitScheduler()
 	var o order
 	if err := json.Unmarshal([]byte(text), &o); err != nil {
 		panic(err)
