@@ -34,22 +34,21 @@ type NameNode struct {
 
 // Mount adds the API to a site.
 func Mount(site *port.Site, node NameNode, options Options) {
-	served := map[string]rest.Operation{}
+	served, ways := map[string]rest.Operation{}, &accesses{rpc: node.RPC, open: map[caller]*access{}}
 	for name, operation := range operations {
-		served[name] = func(w http.ResponseWriter, r *rest.Request) (err error) {
+		served[name] = func(w http.ResponseWriter, r *rest.Request) error {
 			if r.RealUser != "" {
 				// The RPC port would judge this host's address, and not the caller's.
 				if err := node.Users.Authorize(r.RealUser, r.User, r.Caller); err != nil {
 					return ipc.Errorf(wire.AuthorizationException, "%v", err)
 				}
 			}
-			c := &call{Request: r, w: w, node: node, options: options, rpc: ipc.NewClient(node.RPC, wire.ClientProtocol, ipc.NewIdentity(r.User, ""))}
-			defer c.rpc.Close()
-			if c.files, err = client.New(client.Options{NameNodes: []string{node.RPC}, User: r.User, CallerContext: r.CallerContext()}); err != nil {
+			a, err := ways.take(caller{r.User, r.CallerContext()})
+			if err != nil {
 				return err
 			}
-			defer c.files.Close()
-			return operation(c)
+			defer ways.give(a)
+			return operation(&call{Request: r, access: a, w: w, node: node, options: options})
 		}
 	}
 	rest.Mount(site.Handle, options.Options, served)
@@ -117,14 +116,13 @@ var operations = map[string]func(*call) error{
 	"GET GETSNAPSHOTLIST":               getSnapshots,
 }
 
-// A call is one request, with two ways to the RPC port as its user. Each connects only when it is used.
+// A call is one request.
 type call struct {
 	*rest.Request
+	*access
 	w       http.ResponseWriter
 	node    NameNode
 	options Options
-	files   *client.Client
-	rpc     *ipc.Client // For what the client does not show.
 }
 
 // invoke makes an RPC, unless a parameter was wrong.
