@@ -1,6 +1,7 @@
 package webhdfs
 
 import (
+	"bufio"
 	"encoding/json"
 	"io"
 	"net/http"
@@ -15,6 +16,8 @@ const (
 	permissionBits    = 0o1777
 	hasACLFlag        = 1
 	snapshottableFlag = 8
+	// listingBuffer spares a long listing the writes of 4 KiB that net/http would make.
+	listingBuffer = 64 << 10
 )
 
 // fileStatus is a struct, as listings hold many.
@@ -91,10 +94,11 @@ func listStatus(c *call) error {
 		return err
 	}
 	c.w.Header().Set("Content-Type", "application/json")
-	_, err = io.WriteString(c.w, `{"FileStatuses":{"FileStatus":[`)
-	for encoder, comma := json.NewEncoder(c.w), ""; err == nil && len(entries) > 0; {
-		if _, err = io.WriteString(c.w, comma); err == nil {
-			err, comma = encoder.Encode(entries[0]), ","
+	out := bufio.NewWriterSize(c.w, listingBuffer)
+	_, err = io.WriteString(out, `{"FileStatuses":{"FileStatus":[`)
+	for encoder, comma := json.NewEncoder(out), ""; err == nil && len(entries) > 0; {
+		if _, err = io.WriteString(out, comma); err == nil {
+			err, comma = encoder.Encode(&entries[0]), ","
 		}
 		if err == nil && len(entries) == 1 && remaining > 0 {
 			entries, remaining, err = c.list(entries[0].PathSuffix)
@@ -105,7 +109,8 @@ func listStatus(c *call) error {
 	if err != nil {
 		panic(http.ErrAbortHandler) // Only a broken connection can still tell the caller.
 	}
-	_, _ = io.WriteString(c.w, "]}}\n")
+	_, _ = io.WriteString(out, "]}}\n")
+	_ = out.Flush() // It fails only if the caller has left.
 	return nil
 }
 

@@ -9,6 +9,8 @@ import (
 	"path"
 	"time"
 
+	"google.golang.org/protobuf/types/known/wrapperspb"
+
 	"github.com/tuskfs/tuskfs/transfer/wire"
 )
 
@@ -31,7 +33,9 @@ func (p Perm) wire() *wire.FsPermission {
 	return wire.FsPermission_builder{Perm: new(uint32(p))}.Build()
 }
 
-func perm(p *wire.FsPermission) Perm { return Perm(p.GetPerm()) & (Sticky | 0o777) }
+const permBits = Sticky | 0o777
+
+func perm(p *wire.FsPermission) Perm { return Perm(p.GetPerm()) & permBits }
 
 // FileStatus describes a file or folder.
 type FileStatus struct {
@@ -64,15 +68,16 @@ func (s FileStatus) Mode() fs.FileMode {
 	return mode
 }
 
+const hasACLFlag = 1
+
 // fileStatus converts an entry of folder, or the status of folder itself, whose name is empty.
 func fileStatus(folder string, s *wire.HdfsFileStatus) FileStatus {
-	const hasACL = 1
 	return FileStatus{
 		Path: path.Join(folder, string(s.GetPath())), ID: s.GetFileId(), IsDir: s.GetFileType() == wire.FileType_IS_DIR,
 		Size: int64(s.GetLength()), Perm: perm(s.GetPermission()), Owner: s.GetOwner(), Group: s.GetGroup(),
 		ModTime: time.UnixMilli(int64(s.GetModificationTime())), AccessTime: time.UnixMilli(int64(s.GetAccessTime())),
 		Replication: int(s.GetBlockReplication()), BlockSize: int64(s.GetBlocksize()), Children: int(s.GetChildrenNum()),
-		HasACL: s.GetFlags()&hasACL != 0,
+		HasACL: s.GetFlags()&hasACLFlag != 0,
 	}
 }
 
@@ -97,16 +102,17 @@ func (c *Client) List(ctx context.Context, name string) iter.Seq2[FileStatus, er
 // ListAfter is List from the first entry whose name sorts after start.
 func (c *Client) ListAfter(ctx context.Context, name, start string) iter.Seq2[FileStatus, error] {
 	return paged(func(after *string) ([]FileStatus, bool, error) {
-		var response wire.GetListingResponse
+		var response wrapperspb.BytesValue // A GetListingResponse, with its one field still encoded.
 		request := wire.GetListingRequest_builder{Src: clean(name), StartAfter: []byte(cmp.Or(*after, start)), NeedLocation: new(false)}.Build()
-		err := c.call(ctx, "getListing", name, request, &response)
-		if err == nil && !response.HasDirList() {
-			err = pathError("list", name, fs.ErrNotExist)
+		if err := c.call(ctx, "getListing", name, request, &response); err != nil {
+			return nil, false, err
 		}
-		return convert(response.GetDirList().GetPartialListing(), func(entry *wire.HdfsFileStatus) FileStatus {
-			*after = string(entry.GetPath())
-			return fileStatus(name, entry)
-		}), response.GetDirList().GetRemainingEntries() > 0, err
+		if len(response.GetValue()) == 0 {
+			return nil, false, pathError("list", name, fs.ErrNotExist)
+		}
+		page, err := decodeListing(name, response.GetValue())
+		*after = page.last
+		return page.entries, page.more, pathError("list", name, err)
 	})
 }
 

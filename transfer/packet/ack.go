@@ -57,16 +57,16 @@ func parseAck(message []byte, a *Ack) error {
 		if err != nil {
 			return err
 		}
-		switch f.number {
+		switch f.Number {
 		case fieldAckSeqno:
-			a.Seqno = protowire.DecodeZigZag(f.value)
+			a.Seqno = protowire.DecodeZigZag(f.Value)
 		case fieldAckReply:
-			if f.bytes != nil || len(a.Replies) == MaxPipeline {
+			if f.Bytes != nil || len(a.Replies) == MaxPipeline {
 				return fmt.Errorf("%w: an ack's replies are packed, or more than %d", ErrMalformed, MaxPipeline)
 			}
-			a.Replies = append(a.Replies, wire.Status(f.value))
+			a.Replies = append(a.Replies, wire.Status(f.Value))
 		case fieldAckElapsed:
-			a.Elapsed = int64(f.value)
+			a.Elapsed = int64(f.Value)
 		}
 	}
 	if len(a.Replies) == 0 {

@@ -13,6 +13,8 @@ import (
 	"fmt"
 
 	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/tuskfs/tuskfs/transfer/wire"
 )
 
 const (
@@ -92,17 +94,17 @@ func parsePacket(frame []byte) (Packet, error) {
 		if err != nil {
 			return Packet{}, err
 		}
-		switch f.number {
+		switch f.Number {
 		case fieldOffset:
-			p.Offset = int64(f.value)
+			p.Offset = int64(f.Value)
 		case fieldSeqno:
-			p.Seqno = int64(f.value)
+			p.Seqno = int64(f.Value)
 		case fieldLast:
-			p.Last = f.value != 0
+			p.Last = f.Value != 0
 		case fieldDataLen:
-			dataLen = f.value
+			dataLen = f.Value
 		case fieldSync:
-			p.Sync = f.value != 0
+			p.Sync = f.Value != 0
 		}
 	}
 	payload := frame[headerEnd:]
@@ -114,36 +116,10 @@ func parsePacket(frame []byte) (Packet, error) {
 	return p, nil
 }
 
-// A field is one protobuf field, decoded in place: generated code would allocate for every packet.
-type field struct {
-	number protowire.Number
-	value  uint64
-	bytes  []byte // Not nil if the field is length-delimited.
-}
-
-func nextField(message *[]byte) (field, error) {
-	number, kind, n := protowire.ConsumeTag(*message)
-	f := field{number: number}
-	if n >= 0 {
-		*message = (*message)[n:]
-		switch kind {
-		case protowire.VarintType:
-			f.value, n = protowire.ConsumeVarint(*message)
-		case protowire.Fixed64Type:
-			f.value, n = protowire.ConsumeFixed64(*message)
-		case protowire.Fixed32Type:
-			var value uint32
-			value, n = protowire.ConsumeFixed32(*message)
-			f.value = uint64(value)
-		case protowire.BytesType:
-			f.bytes, n = protowire.ConsumeBytes(*message)
-		default:
-			return f, fmt.Errorf("%w: field %d has wire type %d", ErrMalformed, number, kind)
-		}
+func nextField(message *[]byte) (wire.Field, error) {
+	f, err := wire.NextField(message)
+	if err != nil {
+		err = fmt.Errorf("%w: %w", ErrMalformed, err)
 	}
-	if n < 0 {
-		return f, fmt.Errorf("%w: %w", ErrMalformed, protowire.ParseError(n))
-	}
-	*message = (*message)[n:]
-	return f, nil
+	return f, err
 }
