@@ -124,7 +124,7 @@ func inParallel[T any](inputs iter.Seq[[]byte], transform func([]byte) (T, error
 			defer close(j.done)
 			j.result, j.err = transform(input)
 		}()
-		if len(running) > runtime.GOMAXPROCS(0) {
+		if len(running) > min(runtime.NumCPU(), runtime.GOMAXPROCS(0)) {
 			finishOldest()
 		}
 		if err != nil {

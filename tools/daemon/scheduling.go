@@ -15,6 +15,8 @@ const (
 	lateLook  = 10 * time.Millisecond
 	// threadsPerCore bounds the threads that may wait for a disk without holding up the others.
 	threadsPerCore = 4
+	// spareThreads let a busy daemon hear its sockets while a checkpoint has a thread on each core.
+	spareThreads = 2
 	// crowdedCalls is how many calls a look must find to have queued behind another.
 	crowdedCalls = 10
 )
@@ -45,12 +47,18 @@ type schedule struct {
 	polite bool
 }
 
+func (l look) busy() bool {
+	return l.cpu.Seconds() >= busyShare*l.elapsed.Seconds() || l.elapsed >= fitEvery+lateLook
+}
+
 func (l look) needs(cores int) schedule {
 	s := schedule{threads: 1, polite: l.daemons == 1 && l.queuedCalls >= crowdedCalls}
-	busy := l.cpu.Seconds() >= busyShare*l.elapsed.Seconds() || l.elapsed >= fitEvery+lateLook
-	if busy || l.daemons != 1 || l.diskUsers > 1 {
+	if l.busy() {
+		s.threads = cores + spareThreads
+	}
+	if l.daemons != 1 || l.diskUsers > 1 {
 		waiting := 1 << bits.Len(uint(max(l.diskUsers, 1)-1)) // A power of two, since each change stops the process briefly.
-		s.threads = max(cores, min(waiting, threadsPerCore*cores))
+		s.threads = max(s.threads, cores, min(waiting, threadsPerCore*cores))
 	}
 	return s
 }
@@ -68,5 +76,6 @@ func (f *fitter) fit(l look) (s schedule) {
 	for _, needed := range f.recent {
 		s = schedule{max(s.threads, needed.threads), s.polite || needed.polite}
 	}
+	s.polite = s.polite && !l.busy() // Its calls would wait for its own long work.
 	return s
 }

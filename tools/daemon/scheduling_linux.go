@@ -32,13 +32,9 @@ func keepFit(f *fitter) {
 		}
 		l.queuedCalls, queued = l.queuedCalls-min(queued, l.queuedCalls), l.queuedCalls
 		next := f.fit(l)
-		switch next.threads {
-		case current.threads:
-		case f.cores:
+		if next.threads != current.threads {
 			runtime.SetDefaultGOMAXPROCS() // It follows a container's CPU limit.
-			f.cores = runtime.GOMAXPROCS(0)
-		default:
-			runtime.GOMAXPROCS(next.threads)
+			f.cores = runtime.GOMAXPROCS(next.threads)
 		}
 		if next.polite != current.polite && ownPolicy {
 			bePolite(next.polite)

@@ -155,7 +155,7 @@ func overfull(leaf string) bool {
 }
 
 // split cuts a leaf before its first entry at or past the offset, or else before its last. It fails on a single entry.
-func split(leaf string, offset int) (left, bound, right string, ok bool) {
+func split(leaf string, offset int) (left, lowest, right string, ok bool) {
 	previous, key := make([]byte, 0, usualKey), make([]byte, 0, usualKey)
 	for r := Read(leaf); r.More(); {
 		start := r.at
@@ -184,13 +184,13 @@ func join(left, right string) string {
 // Run is a checked sequence of leaves, from which a Sorted can be built.
 type Run struct {
 	leaves []string
-	bounds []string
+	bounds []bound
 	last   []byte
 }
 
 // Add appends a leaf from Sorted.Leaves. It refuses one that is malformed or out of order.
 func (run *Run) Add(leaf string) bool {
-	var bound string
+	var lowest string
 	key := make([]byte, 0, usualKey)
 	r := Read(leaf)
 	for first := true; first || r.More(); first = false {
@@ -199,13 +199,13 @@ func (run *Run) Add(leaf string) bool {
 			return false
 		}
 		if first && len(run.leaves) == 0 {
-			bound = string(key) // Another run may come to stand before this one.
+			lowest = string(key) // Another run may come to stand before this one.
 		} else if first {
-			bound = between(run.last, key)
+			lowest = between(run.last, key)
 		}
 		run.last = append(run.last[:0], key...)
 	}
-	run.leaves, run.bounds = append(run.leaves, leaf), append(run.bounds, bound)
+	run.leaves, run.bounds = append(run.leaves, leaf), append(run.bounds, boundOf(lowest))
 	return true
 }
 
@@ -214,7 +214,7 @@ func (run *Run) Extend(next *Run) bool {
 	if len(next.leaves) == 0 {
 		return true
 	}
-	if next.bounds[0] <= string(run.last) {
+	if next.bounds[0].key <= string(run.last) {
 		return false
 	}
 	run.leaves, run.bounds = append(run.leaves, next.leaves...), append(run.bounds, next.bounds...)

@@ -2,6 +2,7 @@ package packed
 
 import (
 	"bytes"
+	"encoding/binary"
 	"iter"
 	"slices"
 )
@@ -14,16 +15,31 @@ type Sorted struct{ root *treeNode }
 // A treeNode has kids or leaves, and at least one.
 type treeNode struct {
 	owner  *Owner
-	bounds []string // bounds[i] is the lowest key that child i may hold, but for i = 0. Shared: never modified.
+	bounds []bound // bounds[i] is the lowest key that child i may hold, but for i = 0. Shared: never modified.
 	kids   []*treeNode
 	leaves []string
 }
 
+// A bound repeats the start of its key, so that a search seldom has to fetch the key itself from memory.
+type bound struct {
+	start uint64
+	key   string
+}
+
+func startOf[Key string | []byte](key Key) uint64 {
+	var start [8]byte
+	copy(start[:], key)
+	return binary.BigEndian.Uint64(start[:])
+}
+
+func boundOf(key string) bound { return bound{startOf(key), key} }
+
 // child returns the index of the child that would hold key.
 func (n *treeNode) child(key []byte) int {
-	low, high := 1, len(n.bounds)
+	low, high, start := 1, len(n.bounds), startOf(key)
 	for low < high {
-		if middle := (low + high) / 2; n.bounds[middle] <= string(key) {
+		middle := (low + high) / 2
+		if b := &n.bounds[middle]; b.start < start || b.start == start && b.key <= string(key) {
 			low = middle + 1
 		} else {
 			high = middle
@@ -69,7 +85,7 @@ func (s *Sorted) Delete(owner *Owner, key []byte) { s.update(owner, change{key: 
 
 func (s *Sorted) update(owner *Owner, c change) {
 	if s.root == nil {
-		s.root = &treeNode{owner: owner, bounds: []string{""}, leaves: []string{""}}
+		s.root = &treeNode{owner: owner, bounds: []bound{{}}, leaves: []string{""}}
 	}
 	s.root = s.root.with(owner, c)
 	switch root := s.root; {
@@ -79,7 +95,7 @@ func (s *Sorted) update(owner *Owner, c change) {
 		s.root = root.kids[0]
 	case len(root.bounds) > treeFanout:
 		right := root.splitOff()
-		s.root = &treeNode{owner: owner, bounds: []string{"", right.bounds[0]}, kids: []*treeNode{root, right}}
+		s.root = &treeNode{owner: owner, bounds: []bound{{}, right.bounds[0]}, kids: []*treeNode{root, right}}
 	}
 }
 
@@ -115,9 +131,9 @@ func (n *treeNode) changeLeaf(i int, c change) {
 		n.bounds, n.leaves = without(n.bounds, i), without(n.leaves, i)
 	case !c.remove && overfull(leaf):
 		// Keys that arrive in order leave full leaves behind them.
-		if left, bound, right, ok := split(leaf, max(lastAt, len(leaf)/2)); ok {
+		if left, lowest, right, ok := split(leaf, max(lastAt, len(leaf)/2)); ok {
 			n.leaves[i] = left
-			n.bounds, n.leaves = inserted(n.bounds, i+1, bound), inserted(n.leaves, i+1, right)
+			n.bounds, n.leaves = inserted(n.bounds, i+1, boundOf(lowest)), inserted(n.leaves, i+1, right)
 		}
 	}
 }
