@@ -60,8 +60,9 @@ func TestPipelineRepairsAFlippedByte(t *testing.T) {
 	c := cluster.Client()
 	noError(t, writeContent(t, c, "/file", size, client.CreateOptions{}).Close())
 	awaitHolders(t, cluster, "/file", threeHolders)
-	name := pipelinetest.DataFile(pipelinetest.Blocks(t, c, "/file")[0])
-	replica := pipelinetest.Files(cluster, "dn2", name)[0]
+	block := pipelinetest.Blocks(t, c, "/file")[0]
+	block.Nodes = block.Nodes[:1] // The one that this host reads.
+	replica := pipelinetest.Files(cluster, pipelinetest.Holders(cluster, block)[0], pipelinetest.DataFile(block))[0]
 	good, err := os.ReadFile(replica)
 	noError(t, err)
 	file, err := os.OpenFile(replica, os.O_WRONLY, 0)
@@ -69,7 +70,6 @@ func TestPipelineRepairsAFlippedByte(t *testing.T) {
 	_, err = file.WriteAt([]byte{^good[size/2]}, size/2)
 	noError(t, err, file.Close())
 
-	// Readers pick among equally near replicas at random, so one of these meets the damage.
 	testcluster.Eventually(t, func() error {
 		pipelinetest.WantContent(t, c, "/file", size)
 		if now, err := os.ReadFile(replica); !bytes.Equal(now, good) {
