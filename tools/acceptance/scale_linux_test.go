@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"os"
 	"regexp"
-	"runtime/debug"
 	"strconv"
 	"testing"
 	"time"
@@ -49,16 +48,11 @@ func BenchmarkScale(b *testing.B) {
 		b.Run(strconv.Itoa(files), func(b *testing.B) {
 			cluster := startWarehouse(b, files, true, 1_000_000)
 			c, ctx := cluster.Client(), b.Context()
-			debug.FreeOSMemory() // What it took to build the image is not to be collected during a measurement.
 			began := time.Now()
 			if _, err := c.NameNode(cluster.Endpoints("nn1").RPC).SaveNamespace(ctx, 0, 0); err != nil {
 				b.Fatal(err)
 			}
 			b.ReportMetric(time.Since(began).Seconds(), "checkpoint-s")
-			cluster.Kill("nn1")
-			began = time.Now()
-			startNameNode(b, cluster)
-			b.ReportMetric(time.Since(began).Seconds(), "restart-s")
 			b.ReportMetric(liveHeap(b, cluster)/float64(files), "heap-B/file")
 
 			load := func(name string, length time.Duration, step func(thread, i int) error) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"testing"
@@ -111,6 +112,7 @@ func (r reporter) Status() event.Status {
 }
 
 // startWarehouse returns a cluster whose NameNode has imported a warehouse, and has heard of every replica.
+// It reports how long the NameNode took to its first committed edit.
 func startWarehouse(b *testing.B, files int, withBlocks bool, checkpointTxns int) *testcluster.Cluster {
 	cluster := testcluster.Start(b, testcluster.Options{DataNodes: 1, Settings: map[string]string{
 		"tuskfs.undelete.window": "0", "dfs.namenode.safemode.extension": "0", "dfs.namenode.safemode.threshold-pct": "1",
@@ -135,16 +137,14 @@ func startWarehouse(b *testing.B, files int, withBlocks bool, checkpointTxns int
 		}
 		b.Cleanup(node.Close)
 	}
-	startNameNode(b, cluster)
-	return cluster
-}
-
-// startNameNode returns at its first committed edit.
-func startNameNode(b *testing.B, cluster *testcluster.Cluster) {
+	debug.FreeOSMemory() // What it took to build the image is not to be collected during a measurement.
+	began := time.Now()
 	cluster.Restart("nn1")
 	testcluster.Eventually(b, func() error {
 		c := cluster.Client() // A new one does not back off.
 		defer c.Close()
-		return c.Mkdir(b.Context(), "/"+uuid.NewString(), 0o755)
+		return c.Mkdir(b.Context(), "/started", 0o755)
 	})
+	b.ReportMetric(time.Since(began).Seconds(), "start-s")
+	return cluster
 }

@@ -41,7 +41,7 @@ func TestListingsAreDecodedAsGeneratedCodeWould(t *testing.T) {
 		}
 	}
 	whole := encode(entries[:2], 0)
-	for length := range len(whole) {
+	for length := range whole {
 		if got, err := decodeListing("/d", whole[:length]); err == nil {
 			t.Fatalf("%d of %d bytes gave %+v", length, len(whole), got)
 		}
