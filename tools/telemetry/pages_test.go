@@ -205,9 +205,11 @@ func TestHealthAndReadinessSayWhatIsWrong(t *testing.T) {
 	must(t, cluster.Stop("jn2", "jn3"))
 	nn.answers("/readyz", http.StatusServiceUnavailable, "majority of the JournalNodes")
 	nn.answers("/healthz", http.StatusOK, "ok")
+	must(t, cluster.Restart(t.Context(), "jn2"))
+	must(t, cluster.Stop("nn1")) // One that has only lost its quorum still admits DataNodes, until it steps down.
 	must(t, cluster.Restart(t.Context(), "dn1"))
 	dn.answers("/readyz", http.StatusServiceUnavailable, "no active NameNode")
-	must(t, cluster.Restart(t.Context(), "jn2"))
+	must(t, cluster.Restart(t.Context(), "nn1"))
 	dn.answers("/readyz", http.StatusOK, "ok")
 }
 
